@@ -1,0 +1,31 @@
+defaults:
+  - _self_
+  - scale: small
+  - trainer: default
+  - logger: csv
+  - launcher: local
+  - data: null
+  - model: null
+  - scoring: null
+  - experiment: null
+
+version: 1  # Raise it when a change to the shared training loop or the file readers changes results.
+seed: 0
+runs: runs  # Runs go to RUNS/<experiment>/<scale>-s<seed>-<id>,
+run_dir: null  # unless this names a folder.
+
+needs: {}  # Experiments that must be trained first, by role.
+one_seed: false  # As a prerequisite, keep seed 0 and serve every seed of a table.
+files: {}  # Further folders that a run reads. Their contents are part of its id.
+place: {}  # The table and row that asked for the run, for the logger.
+tables: {}  # Tables that this experiment joins as a row.
+
+data:
+  root: null  # One data set, or a parent of several. Without it, the built-in data.
+  cache: true
+
+scoring:
+  kind: null
+  protocol: wearlab
+  needs: {}
+  data: {}  # Data settings that differ from training's.

@@ -1,0 +1,5 @@
+name: joblib
+plugin: joblib
+jobs: 2
+options:
+  n_jobs: ${launcher.jobs}

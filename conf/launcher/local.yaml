@@ -1,0 +1,2 @@
+# One job at a time, in this process.
+name: local

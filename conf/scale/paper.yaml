@@ -1,0 +1,3 @@
+name: paper
+index: 2
+downloads: true

@@ -1,0 +1,3 @@
+name: small
+index: 1
+downloads: true

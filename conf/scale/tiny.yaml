@@ -1,0 +1,3 @@
+name: tiny
+index: 0
+downloads: false

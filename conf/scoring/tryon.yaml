@@ -1,0 +1,3 @@
+defaults: [warp, _self_]
+
+kind: tryon.image_scores

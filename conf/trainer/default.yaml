@@ -1,0 +1,9 @@
+accelerator: auto  # cuda, then mps, then cpu.
+devices: 1  # On each node.
+num_nodes: 1
+precision: auto  # bfloat16 where the processor has it natively; or bfloat16, float32.
+compile: auto  # On CUDA only; or true, false.
+workers: auto  # Four loader processes on CUDA, none on a CPU.
+checkpoint_seconds: 120
+validations: ${sized:1,5,100}
+validation_images: ${sized:8,32,256}

@@ -1,0 +1,10 @@
+# LocalNet alone
+defaults:
+  - override /data: viton_hd
+  - override /model: warper
+  - override /scoring: warp
+
+model:
+  networks:
+    warper:
+      occlusion: false

@@ -1,0 +1,1 @@
+"""Virtual try-on and eyeglass removal."""

@@ -1,0 +1,3 @@
+from wearlab.cli.main import main
+
+main()

@@ -1,0 +1,51 @@
+"""Commands about data sets."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+app = typer.Typer(help="Check, generate and label data sets.", no_args_is_help=True)
+
+LAYOUTS = {"viton_hd": "tryon.viton", "celeba": "glasses.faces", "fairface": "glasses.labelled_faces"}
+
+
+@app.command()
+def check(
+    folder: Annotated[Path | None, typer.Argument(help="One data set, or a parent of several.")] = None,
+    data: Annotated[Path | None, typer.Option(help="The same, as an option.")] = None,
+) -> None:
+    """Read every file of each data set in a folder, and list all faults."""
+    from wearlab.io.errors import WearlabError, listing
+    from wearlab.io.kinds import resolve
+
+    folder = folder or data
+    if folder is None:
+        raise WearlabError("Name the folder to check: wearlab data check DIR")
+    layouts = [resolve(kind) for kind in LAYOUTS.values()]
+    found = [(layout, path) for layout in layouts for path in layout.usable(folder)]
+    if not found:
+        expected = [f"{layout.title}: {layout.expected}" for layout in layouts]
+        raise WearlabError(f"{folder} holds no data set that wearlab knows. Expected one of:{listing(expected)}")
+    count = 0
+    for layout, path in found:
+        data_set = layout(path)
+        faults = data_set.faults()
+        count += len(faults)
+        print(f"{path} ({layout.title}): {listing(faults, len(faults)) if faults else data_set.summary()}")
+    if count:
+        raise WearlabError(f"{count} faults, listed above. Mend them and check again.")
+
+
+@app.command()
+def demo(
+    folder: Annotated[Path | None, typer.Argument(help="A new or empty folder.")] = None,
+    out: Annotated[Path, typer.Option(help="The same, as an option.")] = Path("demo/data"),
+    count: Annotated[int | None, typer.Option(min=20, help="Samples in each data set.")] = None,
+) -> None:
+    """Write the built-in procedural people and faces, in the layouts of VITON-HD, CelebA and FairFace."""
+    from wearlab.io.kinds import resolve
+
+    for name, kind in LAYOUTS.items():
+        resolve(kind).write_demo((folder or out) / name, count)
+        print((folder or out) / name)

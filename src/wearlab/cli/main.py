@@ -1,0 +1,31 @@
+"""The `wearlab` command. Commands import what they need when called, so that `--help` is instant."""
+
+import sys
+
+import typer
+
+from wearlab.cli import data, runs
+from wearlab.io.errors import Stopped, WearlabError
+
+app = typer.Typer(
+    help="Virtual try-on and eyeglass removal: train, reproduce tables, and edit your own photos.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for commands in (runs,):
+    app.add_typer(commands.app)
+app.add_typer(data.app, name="data")
+
+
+def main() -> None:
+    try:
+        app(prog_name="wearlab")
+    except Stopped as stop:
+        print(stop, file=sys.stderr)
+        sys.exit(143)
+    except WearlabError as error:
+        sys.exit(f"error: {error}")
+    except OSError as error:
+        sys.exit(f"error: {error}. Check the path, its permissions and the free space.")

@@ -1,0 +1,114 @@
+"""Commands about single runs."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+app = typer.Typer()
+
+
+@app.command("list")
+def list_() -> None:
+    """List the experiments, tables and recipes."""
+    from wearlab.suite.catalogue import Catalogue, headline
+
+    catalogue = Catalogue()
+    for title in ("experiments", "tables", "recipes"):
+        print(f"{title}:")
+        for name, path in getattr(catalogue, title).items():
+            print(f"  {name:<24}{headline(path)}")
+
+
+@app.command()
+def train(
+    overrides: Annotated[list[str] | None, typer.Argument(help="experiment=NAME, then any Hydra overrides.")] = None,
+    multirun: Annotated[bool, typer.Option("--multirun", "-m", help="Sweep over values such as seed=0,1,2.")] = False,
+    cfg: Annotated[bool, typer.Option("--cfg", help="Print the settings instead of training.")] = False,
+) -> None:
+    """Train and score an experiment, after its prerequisites. Repeat the command to resume."""
+    from wearlab.cli.printing import print_scores
+    from wearlab.suite.job import rank
+    from wearlab.suite.launch import finish
+    from wearlab.suite.plan import Planner
+
+    planner = Planner()
+    runs = planner.sweep(overrides or []) if multirun else [planner.command(overrides or [])]
+    if cfg:
+        import yaml
+
+        print(yaml.safe_dump_all([run.config for run in runs], sort_keys=False), end="")
+        return
+    finish(runs)
+    for run in [] if rank() else runs:
+        print(f"{run.name}: {run.folder}")
+        if metrics := run.metrics():
+            print_scores(metrics)
+
+
+@app.command()
+def evaluate(
+    run_dir: Path,
+    data: Annotated[Path | None, typer.Option(help="Score on this data instead of the run's own.")] = None,
+    save_images: Annotated[Path | None, typer.Option(help="Write the scored pictures here.")] = None,
+    split: Annotated[str, typer.Option(help="test, or val for choosing settings.")] = "test",
+    protocol: Annotated[str | None, typer.Option(help="wearlab, hr-viton or catvton.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the scores and their protocol as JSON.")] = False,
+) -> None:
+    """Score a finished run again. Scores on other data, splits or protocols leave its metrics.json as it was."""
+    from wearlab.cli.printing import print_scores
+    from wearlab.suite.scoring import evaluate_run
+
+    metrics = evaluate_run(run_dir, data, split, protocol, save_images)
+    print(json.dumps(metrics, indent=1)) if as_json else print_scores(metrics)
+
+
+@app.command()
+def score(
+    folder: Path,
+    data: Annotated[Path | None, typer.Option(help="The data set whose test split the outputs were made from.")] = None,
+    task: Annotated[str, typer.Option(help="tryon or glasses.")] = "tryon",
+    protocol: Annotated[str, typer.Option(help="wearlab, hr-viton or catvton.")] = "wearlab",
+    scale: Annotated[str, typer.Option(help="Score at the picture size of this scale.")] = "small",
+    as_json: Annotated[bool, typer.Option("--json", help="Print the scores and their protocol as JSON.")] = False,
+    overrides: Annotated[list[str] | None, typer.Argument(help="Such as scoring.data.size=[1024,768].")] = None,
+) -> None:
+    """Score a folder of another system's outputs."""
+    from wearlab.cli.printing import print_scores
+    from wearlab.suite.scoring import common_overrides, score_folder
+
+    given = [*common_overrides(data, scale), f"scoring.protocol={protocol}", *(overrides or [])]
+    metrics = score_folder(folder, task, given)[0]
+    print(json.dumps(metrics, indent=1)) if as_json else print_scores(metrics)
+
+
+@app.command()
+def weights(
+    names: Annotated[list[str] | None, typer.Argument(help="Only these files.")] = None,
+    fetch: Annotated[bool, typer.Option("--fetch", help="Download what is missing, for offline nodes.")] = False,
+) -> None:
+    """List the pretrained files, their licences and where they are."""
+    from wearlab.io import weights as registry
+    from wearlab.io.errors import Unavailable, listing
+
+    failures = []
+    for name in names or registry.REGISTRY:
+        path, entry = registry.find(name), registry.REGISTRY[name]
+        if fetch and (entry.url or names):
+            try:
+                path = registry.fetch(name)
+            except Unavailable as error:
+                failures.append(str(error))
+        print(f"{name:<18}{entry.licence:<14}{entry.use:<28}{path or f'missing: {entry.file}'}")
+    print(f"Downloads go to {registry.weights_dir()}; WEARLAB_WEIGHTS names another folder.")
+    if failures:
+        raise Unavailable(f"Some files could not be fetched:{listing(failures)}")
+
+
+@app.command(hidden=True)
+def job(folder: Path) -> None:
+    """One process of a run that spans several devices."""
+    from wearlab.suite.job import run_share
+
+    run_share(folder)

@@ -1,0 +1,1 @@
+"""The remover's data, LightningModules and scoring."""

@@ -1,0 +1,1 @@
+"""Files: images, lists, atomic writes, run folders and pretrained weights. Nothing here imports torch."""

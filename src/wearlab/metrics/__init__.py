@@ -1,0 +1,1 @@
+"""torchmetrics Metrics and named protocols."""

@@ -1,0 +1,1 @@
+"""Blocks, discriminators, shared losses and the device policy."""

@@ -1,0 +1,35 @@
+"""Adversarial losses. Each takes a list of logit maps, one for each scale or head of a discriminator."""
+
+from collections.abc import Callable, Sequence
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+
+def halves(logits: Sequence[Tensor]) -> tuple[list[Tensor], list[Tensor]]:
+    """Split the logits of one pass over `cat([real, fake])`."""
+    return [x[: len(x) // 2] for x in logits], [x[len(x) // 2 :] for x in logits]
+
+
+def lsgan(logits: Sequence[Tensor], label: float) -> Tensor:
+    return torch.stack([(x - label).square().mean() for x in logits]).sum()
+
+
+def lsgan_critic(real: Sequence[Tensor], fake: Sequence[Tensor]) -> Tensor:
+    return lsgan(real, 1) + lsgan(fake, 0)
+
+
+def hinge_generator(fake: Sequence[Tensor]) -> Tensor:
+    return -torch.stack([x.mean() for x in fake]).mean()
+
+
+def hinge_critic(real: Sequence[Tensor], fake: Sequence[Tensor]) -> Tensor:
+    return torch.stack([F.relu(1 - r).mean() + F.relu(1 + f).mean() for r, f in zip(real, fake)]).mean()
+
+
+def gradient_penalty(critic: Callable[[Tensor], Tensor], real: Tensor, fake: Tensor, mix: Tensor) -> Tensor:
+    """WGAN-GP: the squared distance from 1 of the critic's slope, at `mix` (B, in [0, 1]) between real and fake."""
+    between = torch.lerp(real, fake, mix.view(-1, 1, 1, 1)).detach().requires_grad_()
+    (slope,) = torch.autograd.grad(critic(between).sum(), between, create_graph=True)
+    return (torch.linalg.vector_norm(slope.float(), dim=(1, 2, 3)) - 1).square().mean()

@@ -1,0 +1,1 @@
+"""Planning, launching, tables, reports and export."""

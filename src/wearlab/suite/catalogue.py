@@ -1,0 +1,39 @@
+"""The experiments, tables and recipes on offer: wearlab's own, and those in `./experiments`."""
+
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from wearlab.io.errors import WearlabError
+from wearlab.io.files import bundled_dir
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    try:
+        content = yaml.load(path.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+    except yaml.YAMLError as error:
+        raise WearlabError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
+    if not isinstance(content, dict):
+        raise WearlabError(f"{path} must hold `key: value` settings. See the files in experiments/ for the form.")
+    return content
+
+
+class Catalogue:
+    def __init__(self) -> None:
+        self.experiments: dict[str, Path] = {}
+        self.tables: dict[str, Path] = {}
+        self.recipes: dict[str, Path] = {}
+        for folder in (bundled_dir() / "experiments", Path.cwd() / "experiments"):
+            for path in sorted(folder.glob("*/[!.]*.yaml")):
+                kind = path.parent.name
+                if kind in ("tables", "recipes"):
+                    getattr(self, kind)[path.stem] = path
+                else:
+                    self.experiments[f"{kind}/{path.stem}"] = path
+
+
+def headline(path: Path) -> str:
+    """The comment on a file's first line."""
+    first = path.read_text(encoding="utf-8-sig").partition("\n")[0]
+    return first.lstrip("# ") if first.startswith("#") and "@package" not in first else ""

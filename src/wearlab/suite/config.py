@@ -1,0 +1,124 @@
+"""Composing an experiment's settings with Hydra."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+from hydra import compose, initialize_config_dir
+from hydra.core.config_store import ConfigStore
+from hydra.core.global_hydra import GlobalHydra
+from hydra.errors import HydraException
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from wearlab.io.errors import WearlabError, unknown
+from wearlab.io.files import bundled_dir
+from wearlab.io.runs import Config
+from wearlab.suite.catalogue import Catalogue, read_yaml
+
+GROUPS = ("scale", "logger", "launcher", "trainer", "data", "model", "scoring")
+
+
+def _sized(*sizes: Any, _root_: DictConfig) -> Any:
+    """`${sized:tiny,small,paper}`: each setting holds its own three sizes."""
+    return sizes[_root_.scale.index]
+
+
+OmegaConf.register_new_resolver("sized", _sized, replace=True)
+
+
+@contextmanager
+def hydra_session() -> Iterator[None]:
+    if GlobalHydra.instance().is_initialized():
+        yield
+    else:
+        with initialize_config_dir(str(bundled_dir() / "conf"), version_base="1.3"):
+            yield
+
+
+class Composer:
+    """Composes each experiment once for each list of overrides."""
+
+    def __init__(self, catalogue: Catalogue) -> None:
+        self.catalogue = catalogue
+        self.compose = cache(self._compose)
+
+    @cached_property
+    def _stored(self) -> bool:
+        for name, path in self.catalogue.experiments.items():
+            folder, _, file = name.rpartition("/")
+            node = OmegaConf.create(read_yaml(path))
+            ConfigStore.instance().store(file, node, f"experiment/{folder}".rstrip("/"), package="_global_")
+        return True
+
+    def _compose(self, experiment: str, overrides: tuple[str, ...]) -> Config:
+        if experiment not in self.catalogue.experiments:
+            raise unknown("experiment", experiment, self.catalogue.experiments)
+        assert self._stored
+        for key, _, value in (override.partition("=") for override in overrides):
+            choices = [path.stem for path in (bundled_dir() / "conf" / key).glob("*.yaml")] if key in GROUPS else []
+            if choices and value not in choices:
+                raise unknown(key, value, choices)
+        try:
+            with hydra_session():
+                composed = compose("config", [f"experiment={experiment}", *overrides])
+            config: Any = OmegaConf.to_container(composed, resolve=True, throw_on_missing=True)
+        except (HydraException, OmegaConfBaseException) as error:
+            raise self._explain(experiment, overrides, error) from error
+        return {"name": experiment, **config}
+
+    def _explain(self, experiment: str, overrides: tuple[str, ...], error: Exception) -> WearlabError:
+        cause = str(error).strip().splitlines()[0]
+        if not overrides:
+            return WearlabError(f"{self.catalogue.experiments[experiment]} is wrong: {cause}")
+        settings = flatten(self.compose(experiment, ()))
+        for override in overrides:
+            if "=" not in override and not override.startswith("~"):
+                return WearlabError(f"'{override}' is not an override. Write it as key=value.")
+            if not override.startswith(("+", "~")) and not has_key(settings, key_of(override)):
+                from difflib import get_close_matches
+
+                close = get_close_matches(key_of(override), [*settings, "experiment"], n=3, cutoff=0.5)
+                hint = f"Did you mean {' or '.join(close)}?" if close else "`wearlab train ... --cfg` shows them all."
+                return WearlabError(f"{experiment} has no setting '{key_of(override)}'. {hint}")
+        return WearlabError(
+            f"Cannot apply {' '.join(overrides)}: {cause} Quote a value that holds commas, brackets or spaces "
+            "(key='\"a (1)\"'), and add -m to sweep over several."
+        )
+
+
+def key_of(override: str) -> str:
+    return override.partition("=")[0].lstrip("+~")
+
+
+def flatten(config: Config, prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in config.items():
+        flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, dict) and value else {f"{prefix}{key}": value}
+    return flat
+
+
+def has_key(flat: dict[str, Any], key: str) -> bool:
+    return key in flat or any(name.startswith(f"{key}.") for name in flat)
+
+
+def quoted(value: str | Path) -> str:
+    """A path or a name as a value in Hydra's grammar, whatever characters it holds."""
+    from hydra.core.override_parser.types import Quote, QuotedString
+
+    return QuotedString(str(value).replace("${", r"\${"), Quote.single).with_quotes()
+
+
+def expand_sweep(overrides: Sequence[str]) -> list[list[str]]:
+    """The jobs of a Hydra multirun."""
+    from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
+    from hydra.core.override_parser.overrides_parser import OverridesParser
+
+    if any("glob(" in override for override in overrides):  # Over nested groups it would silently launch nothing.
+        raise WearlabError("glob() is not supported. List the values, as in experiment=tryon/loc,tryon/full.")
+    try:
+        return BasicSweeper.split_arguments(OverridesParser.create().parse_overrides(list(overrides)), None)[0]
+    except HydraException as error:
+        raise WearlabError(f"Cannot read the sweep {' '.join(overrides)}: {str(error).splitlines()[0]}") from error

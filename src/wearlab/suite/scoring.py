@@ -1,0 +1,57 @@
+"""Scoring outside of training: a finished run again, or another system's folder."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from wearlab.io.errors import WearlabError, unknown
+from wearlab.io.files import digest, locked
+from wearlab.io.kinds import code_digest, resolve
+from wearlab.io.runs import Run
+from wearlab.suite.config import quoted
+from wearlab.suite.job import score
+from wearlab.suite.launch import finish
+from wearlab.suite.plan import Planner
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# The experiment whose test set and scores stand for each task.
+TASKS = {"tryon": "tryon/generator", "glasses": "glasses/gan"}
+
+
+def common_overrides(data: Path | None, scale: str) -> list[str]:
+    return [f"scale={scale}", *([f"data.root={quoted(data)}"] if data else [])]
+
+
+def evaluate_run(folder: Path, data: Path | None, split: str, protocol: str | None, save_to: Path | None) -> dict[str, Any]:
+    run = Run.open(folder)
+    run.require_trained()
+    if split not in ("val", "test"):
+        raise unknown("split", split, ("val", "test"))
+    if not run.config["scoring"]["kind"]:
+        raise WearlabError(f"{folder} holds data, not a trained network, so it has no scores.")
+    config = copy.deepcopy(run.config)
+    config["data"]["root"] = str(data.absolute()) if data else config["data"]["root"]
+    config["source"] = resolve(config["data"]["layout"]).describe(config["data"]["root"])
+    config["scoring"]["protocol"] = protocol or config["scoring"]["protocol"]
+    judges = {role: judge.id for role, judge in run.judges.items()}
+    config["scoring_id"] = digest([config["scoring"], code_digest([config["scoring"]["kind"]]), judges])[:10]
+    own_data = config["source"]["fingerprint"] == run.config["source"]["fingerprint"]
+    if own_data and split == "test" and config["scoring"] == run.config["scoring"]:
+        with locked(folder / ".lock"):
+            return score(replace(run, config=config), save_to)
+    return resolve(config["scoring"]["kind"])(replace(run, config=config), split, save_to).result()[0]
+
+
+def score_folder(folder: Path, task: str, overrides: Sequence[str]) -> tuple[dict[str, Any], "pd.DataFrame"]:
+    if task not in TASKS:
+        raise unknown("task", task, TASKS)
+    if not folder.is_dir():
+        raise WearlabError(f"The folder {folder} does not exist. Give the folder that holds the system's outputs.")
+    run = Planner().plan(TASKS[task], overrides)
+    finish(run.judges.values())
+    evaluation = resolve(run.config["scoring"]["kind"])(run)
+    return evaluation.result(evaluation.outside(folder))

@@ -1,0 +1,1 @@
+"""The training machinery that every method shares."""

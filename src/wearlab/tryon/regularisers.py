@@ -1,0 +1,54 @@
+"""NIPR (Eq. 7–10) and the flow regularisers that it is compared with. All are means, in pixels of the flow's size."""
+
+import torch
+from torch import Tensor
+
+from wearlab.tryon.flow import bounding_box, in_pixels, positions
+
+
+def _second_differences(flow: Tensor, diagonals: bool) -> list[Tensor]:
+    f = in_pixels(flow)
+    differences = [f[..., :-2, :] + f[..., 2:, :] - 2 * f[..., 1:-1, :], f[..., :-2] + f[..., 2:] - 2 * f[..., 1:-1]]
+    if diagonals:
+        centre = 2 * f[..., 1:-1, 1:-1]
+        differences += [f[..., :-2, :-2] + f[..., 2:, 2:] - centre, f[..., :-2, 2:] + f[..., 2:, :-2] - centre]
+    return differences
+
+
+def _sum_of_means(values: list[Tensor]) -> Tensor:
+    """A flow of two pixels has no second difference, and the mean of nothing is NaN."""
+    return torch.stack([value.sum() / max(value.numel(), 1) for value in values]).sum()
+
+
+def second_order(flow: Tensor) -> Tensor:
+    """Eq. 7: |f(p − π) + f(p + π) − 2 f(p)|, vertically and horizontally."""
+    return _sum_of_means([difference.abs() for difference in _second_differences(flow, diagonals=False)])
+
+
+def charbonnier(flow: Tensor, epsilon: float = 1e-3, power: float = 0.45) -> Tensor:
+    """FS-VTON's second-order loss: a generalised Charbonnier penalty in four directions."""
+    return _sum_of_means([(d.square() + epsilon**2) ** power for d in _second_differences(flow, diagonals=True)])
+
+
+def total_variation(flow: Tensor) -> Tensor:
+    return _sum_of_means([in_pixels(flow).diff(dim=dim).abs() for dim in (-2, -1)])
+
+
+def size_ratio(flat_mask: Tensor, worn_mask: Tensor) -> tuple[Tensor, Tensor]:
+    """Eq. 10's r as B2 (w/w′, h/h′), and whether each sample has both masks.
+
+    The paper's h′/h suits a forward map. Eq. 3 samples backward, where neighbours lie h/h′ apart in the source.
+    """
+    flat, worn = bounding_box(flat_mask)[1], bounding_box(worn_mask)[1]
+    return (flat / worn.clamp(min=1e-3)).clamp(0.25, 4), (flat * worn).amin(1) > 0
+
+
+def preserve(flow: Tensor, r: Tensor, region: Tensor) -> Tensor:
+    """Eq. 9: |D(p, u) − r| between neighbours inside `region`. As printed it jumps at D = r, with this gradient."""
+    total = flow.new_zeros(())
+    for dim, ratio in ((-1, r[:, 0]), (-2, r[:, 1])):
+        D = (positions(flow).diff(dim=dim).square().sum(1, keepdim=True) + 1e-12).sqrt()
+        count = D.shape[dim]
+        inside = region.narrow(dim, 0, count) * region.narrow(dim, 1, count)
+        total = total + ((D - ratio.detach().view(-1, 1, 1, 1)).abs() * inside).sum() / inside.sum().clamp(min=1)
+    return total

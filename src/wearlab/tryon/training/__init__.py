@@ -1,0 +1,1 @@
+"""Try-on data, LightningModules and scoring."""
