@@ -16,6 +16,7 @@ run_dir: null  # unless this names a folder.
 
 needs: {}  # Experiments that must be trained first, by role.
 one_seed: false  # As a prerequisite, keep seed 0 and serve every seed of a table.
+stand_ins: {}  # If one of these pretrained files is here, the experiment named with it serves instead.
 files: {}  # Further folders that a run reads. Their contents are part of its id.
 place: {}  # The table and row that asked for the run, for the logger.
 tables: {}  # Tables that this experiment joins as a row.
@@ -28,4 +29,6 @@ scoring:
   kind: null
   protocol: wearlab
   needs: {}
+  optional: []  # Roles that scoring does without when their data is absent.
+  files: {}  # Further folders that scoring reads.
   data: {}  # Data settings that differ from training's.

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 from wearlab.io.errors import Unavailable, WearlabError, listing
 from wearlab.io.files import cache_dir, digest, fingerprint, locked, read_json, write_json
@@ -44,6 +44,10 @@ class DataFolder(ABC):
 
     @abstractmethod
     def summary(self) -> str: ...
+
+    def traits(self) -> dict[str, Any]:
+        """More for the planner to know. `provides` lists the roles of prerequisites that this data makes needless."""
+        return {}
 
     @classmethod
     def preferred(cls, found: list[Path]) -> list[Path]:
@@ -98,14 +102,14 @@ class DataFolder(ABC):
         return digest([module_digest([cls.demo_module]), cls.demo_count])[:16]
 
     @classmethod
-    def describe(cls, root: str | None) -> dict[str, str]:
+    def describe(cls, root: str | None) -> dict[str, Any]:
         """The fingerprint and origin of the data, without generating or decoding any."""
         if root is None:
             return {"fingerprint": cls.demo_fingerprint(), "origin": BUILT_IN}
         data = cls.open(root)
         marker = data.root / ORIGIN_FILE
         origin = read_json(marker)["origin"] if marker.exists() else data.root.resolve().name
-        return {"fingerprint": fingerprint(data.files()), "origin": origin}
+        return {"fingerprint": fingerprint(data.files()), "origin": origin, **data.traits()}
 
 
 def subfolders(folder: Path) -> list[Path]:

@@ -49,6 +49,7 @@ KINDS = {
     "glasses.editing": "glasses.training.editing:Editing",
     "glasses.inpainting": "glasses.training.inpainting:Inpainting",
     "glasses.classification": "glasses.training.classification:Classification",
+    "glasses.published_fairface": "glasses.training.classification:check_published",
     "glasses.faces": "glasses.folders:FaceFolder",
     "glasses.labelled_faces": "glasses.labelled:LabelledFolder",
     "glasses.pair_builder": "glasses.training.pairs:build_pairs",

@@ -26,6 +26,6 @@ class PatchGAN(nn.Module):
 
         self.scales = nn.ModuleList(one_scale() for _ in range(scales))
 
-    def forward(self, images: Tensor) -> list[Tensor]:
-        """One B1hw map of logits for each scale."""
+    def forward(self, images: Tensor, condition: Tensor | None = None) -> list[Tensor]:
+        """One B1hw map of logits for each scale. It takes no notice of `condition`."""
         return [net(F.avg_pool2d(images, 2**i) if i else images).float() for i, net in enumerate(self.scales)]

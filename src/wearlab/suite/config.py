@@ -27,6 +27,7 @@ def _sized(*sizes: Any, _root_: DictConfig) -> Any:
 
 
 OmegaConf.register_new_resolver("sized", _sized, replace=True)
+OmegaConf.register_new_resolver("when", lambda condition, value: value if condition else None, replace=True)
 
 
 @contextmanager

@@ -4,6 +4,7 @@ import copy
 import re
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -53,21 +54,23 @@ class Planner:
         config = self._settings(experiment, overrides, helper=bool(parents))
         passed = [o for o in overrides if SCOPED.fullmatch(o) or SHARED.fullmatch(key_of(o))]
 
-        def prerequisites(needs: dict[str, Any], seed: int) -> dict[str, Run]:
-            given = [*passed, f"seed={seed}"]
-            return {role: self.plan(name, given, (*parents, experiment)) for role, name in needs.items() if name}
+        def prerequisites(needs: dict[str, Any], optional: Sequence[str] = ()) -> dict[str, Run]:
+            runs = {}
+            for role, name in needs.items():
+                if name and role not in config["source"].get("provides", ()):
+                    with suppress(*[Unavailable] * (role in optional)):
+                        runs[role] = self.plan(name, [*passed, f"seed={config['seed']}"], (*parents, experiment))
+            return runs
 
-        needs = prerequisites(config["needs"], config["seed"])
-        scoring = config["scoring"]
-        judges = prerequisites(scoring["needs"], config["seed"]) if scoring["kind"] else {}
+        needs, scoring = prerequisites(config["needs"]), config["scoring"]
+        judges = prerequisites(scoring["needs"], scoring["optional"])
         data = {key: value for key, value in config["data"].items() if key not in NOT_IN_ID}
         decisive = {key: config[key] for key in ("version", "model", "budget", "seed")}
         decisive |= {"data": data, "source": config["source"]["fingerprint"], "precision": config["trainer"]["precision"]}
         decisive |= {"needs": {role: run.id for role, run in needs.items()}}
-        decisive |= {"inputs": self._inputs(config), "code": code_digest([*_kinds(config["model"]), *_kinds(data)])}
+        decisive |= {"inputs": _contents(config["files"]), "code": code_digest([*_kinds(config["model"]), *_kinds(data)])}
         run_id = digest(_normalised(decisive))[:10]
-        scoring_code = code_digest([scoring["kind"]]) if scoring["kind"] else None
-        config["scoring_id"] = digest([scoring, scoring_code, {role: run.id for role, run in judges.items()}])[:10]
+        config["scoring_id"] = scoring_id(scoring, judges)
         config["command"] = shlex.join(["wearlab", "train", f"experiment={experiment}", *overrides])
         default = Path(config["runs"], experiment, f"{config['scale']['name']}-s{config['seed']}-{run_id}")
         return Run(Path(str(config["run_dir"] or default)).expanduser().absolute(), run_id, config, needs, judges)
@@ -84,6 +87,10 @@ class Planner:
             else:
                 own.append(override)
         config = copy.deepcopy(self.composer.compose(experiment, tuple(own)))
+        for file, stand_in in config["stand_ins"].items():
+            if config["scale"]["downloads"] and (path := weights.find(file)):
+                config = self._settings(stand_in, [o for o in own if SHARED.fullmatch(key_of(o)) and "data." not in o], helper)
+                return {**config, "files": {file: str(path)}}
         _check_types(flatten(self.composer.compose(experiment, ()) if own else config), flatten(config))
         if seed is not None and not (helper and config["one_seed"]):
             config["seed"] = seed
@@ -103,17 +110,24 @@ class Planner:
         key = key.rpartition(".")[0] if override.startswith("+") else key
         return not key or any(name == key or name.startswith(f"{key}.") for name in settings)
 
-    def _inputs(self, config: Config) -> dict[str, str]:
-        """Settings that name further files: their contents count, not their paths."""
-        inputs = {}
-        for key, value in config["files"].items():
-            if value is not None:
-                path = Path(str(value)).expanduser().absolute()
-                if not path.exists():
-                    raise WearlabError(f"files.{key} names {path}, which does not exist. Check the path.")
-                config["files"][key] = str(path)
-                inputs[key] = fingerprint(p for p in path.rglob("[!.]*") if p.is_file())
-        return inputs
+
+def _contents(files: dict[str, Any]) -> dict[str, str]:
+    """Make these paths absolute, and hash what they hold: their contents count, not their places."""
+    contents = {}
+    for key, value in files.items():
+        if value is not None:
+            path = Path(str(value)).expanduser().absolute()
+            if not path.exists():
+                raise WearlabError(f"files.{key} names {path}, which does not exist. Check the path.")
+            files[key] = str(path)
+            contents[key] = fingerprint(file for file in (path, *path.rglob("[!.]*")) if file.is_file())
+    return contents
+
+
+def scoring_id(scoring: Config, judges: dict[str, Run]) -> str:
+    code = code_digest([scoring["kind"]]) if scoring["kind"] else None
+    settings = {**scoring, "files": _contents(scoring["files"]), "needs": {k: run.id for k, run in judges.items()}}
+    return digest([settings, code])[:10]
 
 
 def _normalised(value: Any) -> Any:

@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from wearlab.io.errors import WearlabError, unknown
-from wearlab.io.files import digest, locked
-from wearlab.io.kinds import code_digest, resolve
+from wearlab.io.files import locked
+from wearlab.io.kinds import resolve
 from wearlab.io.runs import Run
 from wearlab.suite.config import quoted
 from wearlab.suite.job import score
 from wearlab.suite.launch import finish
-from wearlab.suite.plan import Planner
+from wearlab.suite.plan import Planner, scoring_id
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,8 +37,7 @@ def evaluate_run(folder: Path, data: Path | None, split: str, protocol: str | No
     config["data"]["root"] = str(data.absolute()) if data else config["data"]["root"]
     config["source"] = resolve(config["data"]["layout"]).describe(config["data"]["root"])
     config["scoring"]["protocol"] = protocol or config["scoring"]["protocol"]
-    judges = {role: judge.id for role, judge in run.judges.items()}
-    config["scoring_id"] = digest([config["scoring"], code_digest([config["scoring"]["kind"]]), judges])[:10]
+    config["scoring_id"] = scoring_id(config["scoring"], run.judges)
     own_data = config["source"]["fingerprint"] == run.config["source"]["fingerprint"]
     if own_data and split == "test" and config["scoring"] == run.config["scoring"]:
         with locked(folder / ".lock"):

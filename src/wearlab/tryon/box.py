@@ -9,7 +9,8 @@ from wearlab.tryon.flow import bounding_box, identity_grid
 from wearlab.tryon.inputs import TryOnBatch
 from wearlab.tryon.warper import Warped, apply_flow
 
-WIDTH, ABOVE = 1.75, 0.25  # The box's width, and its reach above the shoulders, in shoulder widths.
+# The box's width and its reach above the shoulders, in shoulder widths: the best mask IoU on validation photos.
+WIDTH, ABOVE = 1.5, 0.2
 
 
 def box_warp(batch: TryOnBatch) -> Warped:

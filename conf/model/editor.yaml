@@ -1,0 +1,29 @@
+# @package _global_
+defaults: [method, _self_]
+
+one_seed: true
+
+data:
+  size: ${sized:32,64,256}
+
+model:
+  kind: glasses.editing
+  networks:
+    editor:
+      width: ${sized:8,16,64}
+      blend: ${sized:true,true,false}
+  critics:
+    critic:
+      kind: glasses.label_critic
+      size: ${data.size}
+      width: ${sized:4,16,64}
+      layers: ${sized:3,4,6}
+  critic_weights: {adversarial: 1, gradient_penalty: 10, label: 1}
+  optimizer:
+    lr: ${sized:2.0e-3,1.0e-3,2.0e-4}
+    critic_steps: ${sized:1,1,5}
+    ema: ${sized:0,0.98,0}
+
+budget:
+  images: ${sized:96,12000,10000000}  # The critic's, of which the editor trains on a fifth at `paper`.
+  batch: ${sized:8,8,16}

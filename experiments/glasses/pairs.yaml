@@ -1,0 +1,24 @@
+# The pair set that the remover and its baselines train on
+defaults:
+  - override /data: faces
+
+one_seed: true
+needs:
+  attgan: ${when:${model.mix.attgan},glasses/attgan}
+  stargan: ${when:${model.mix.stargan},glasses/stargan}
+files:
+  frames: null  # A folder of your own transparent PNG frames, for model.mix.own_frames.
+model:
+  kind: glasses.pair_builder
+  mix:  # Shares of the training pairs. The paper's: editors at 7:3, overlays at a tenth of them, and bare faces.
+    attgan: 63
+    stargan: 27
+    flat: 9
+    rendered: 0
+    own_frames: 0
+    bare: 10
+  eyes_only: true  # Keep an editor's changes to the eye region.
+  held_out: ${sized:24,400,5000}  # The most validation pairs, and the most test pairs.
+budget:
+  images: ${sized:160,4800,110000}
+  batch: 1

@@ -1,0 +1,13 @@
+# Editor: StarGAN puts glasses on (Choi et al. 2018)
+defaults:
+  - override /data: faces
+  - override /model: editor
+  - override /scoring: editor
+
+model:
+  networks:
+    editor:
+      kind: glasses.stargan
+      blocks: ${sized:1,4,6}
+      first_norm: ${sized:false,false,true}
+  weights: {adversarial: 1, label: 1, cycle: 10}

@@ -1,0 +1,32 @@
+"""The ResNet classifier under the condition network and the judge."""
+
+from collections.abc import Sequence
+
+from torch import Tensor, nn
+
+from wearlab.io.errors import WearlabError
+from wearlab.nn.device import channels_last
+from wearlab.nn.pixels import imagenet, rescale
+
+
+class ResNetClassifier(nn.Module):
+    """At `width` 64, `layers` [2, 2, 2, 2] is ResNet-18 and [3, 4, 6, 3] ResNet-34, with torchvision's names."""
+
+    def __init__(self, outputs: int, size: Sequence[int], layers: Sequence[int], width: int) -> None:
+        from timm.models.resnet import BasicBlock, ResNet
+
+        super().__init__()
+        self.size = (size[0], size[1])
+        self.resnet = ResNet(BasicBlock, tuple(layers), outputs, channels=tuple(width * 2**i for i in range(4)))
+
+    def load_pretrained(self, state: dict[str, Tensor]) -> None:
+        """The last layer is loaded only if it has our outputs."""
+        own = self.resnet.state_dict()
+        state = {key: value for key, value in state.items() if not key.startswith("fc.") or value.shape == own[key].shape}
+        absent = [key for key in own if key not in state and not key.startswith("fc.") and "num_batches" not in key]
+        if absent or any(key not in own or own[key].shape != value.shape for key, value in state.items()):
+            raise WearlabError("The pretrained file does not fit this ResNet. Restore `layers` and `width`, or set pretrained=null.")
+        self.resnet.load_state_dict(state, strict=False)
+
+    def forward(self, image: Tensor) -> Tensor:
+        return self.resnet(channels_last(imagenet(rescale(image, self.size)))).float()

@@ -1,0 +1,99 @@
+"""The parts that the face generators share: all are an encoder, residual blocks, a decoder and one head."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from wearlab.nn.blocks import InstanceNorm, Residual, conv, instance_norm
+
+Padding = Literal["zeros", "reflect"]
+
+
+@dataclass
+class Translation:
+    image: Tensor  # B3HW in [-1, 1]
+    mask: Tensor | None = None  # Logits of where the input was replaced, with `blend`.
+    cam: Tensor | None = None  # Logits that the input wears glasses.
+    heatmap: Tensor | None = None  # B1hw: the attention behind them.
+
+
+def encoder(inputs: int, width: int, blocks: int, padding: Padding = "reflect", affine: bool = False) -> nn.Sequential:
+    """7×7 to `width`, two halvings to four times that, then residual blocks."""
+    norm = partial(InstanceNorm, affine=affine)
+    layer = partial(conv, norm=norm, padding=padding)
+    steps = [layer(inputs, width, 7), layer(width, 2 * width, 3, 2), layer(2 * width, 4 * width, 3, 2)]
+    return nn.Sequential(*steps, *(Residual(4 * width, norm, padding) for _ in range(blocks)))
+
+
+class LIN(nn.Module):
+    """Layer-instance norm: ρ·IN + (1 − ρ)·LN, with ρ learned for each channel and kept in [0, 1]."""
+
+    def __init__(self, channels: int, rho: float = 0.0, affine: bool = True) -> None:
+        super().__init__()
+        self.rho = nn.Parameter(torch.full((channels,), rho))
+        self.gamma = nn.Parameter(torch.ones(channels)) if affine else None
+        self.beta = nn.Parameter(torch.zeros(channels)) if affine else None
+
+    def forward(self, x: Tensor) -> Tensor:
+        gamma = 1 if self.gamma is None else self.gamma
+        # The mix rides on the norms' own weights, which saves three passes over the features.
+        zero = torch.zeros_like(self.rho)
+        instance = instance_norm(x, self.rho * gamma, zero if self.beta is None else self.beta)
+        return instance + F.group_norm(x, 1, (1 - self.rho) * gamma, zero)
+
+
+def clamp_rho(networks: nn.Module) -> None:
+    for module in networks.modules():
+        if isinstance(module, LIN):
+            module.rho.clamp_(0, 1)
+
+
+class AdaptiveBlock(nn.Module):
+    """A residual block whose norms take γ and β from outside: AdaLIN, or AdaIN without `layer_norm`."""
+
+    def __init__(self, width: int, layer_norm: bool = True) -> None:
+        super().__init__()
+        norm = partial(LIN, rho=0.9, affine=False) if layer_norm else InstanceNorm
+        self.first, self.second = (conv(width, width, norm=norm, slope=None, padding="reflect") for _ in range(2))
+
+    def forward(self, x: Tensor, gamma: Tensor, beta: Tensor) -> Tensor:
+        return x + torch.addcmul(beta, self.second(torch.addcmul(beta, self.first(x), gamma).relu_()), gamma)
+
+
+class AdaptiveDecoder(nn.Module):
+    """An MLP from a code to γ and β, adaptive blocks, and two doublings back to `width`."""
+
+    def __init__(self, code: int, width: int, blocks: int, layer_norm: bool = True) -> None:
+        super().__init__()
+        deep = 4 * width
+        hidden = [nn.Linear(code, deep, bias=False), nn.ReLU(), nn.Linear(deep, deep, bias=False), nn.ReLU()]
+        self.mlp = nn.Sequential(*hidden, nn.Linear(deep, 2 * deep, bias=False))
+        self.blocks = nn.ModuleList(AdaptiveBlock(deep, layer_norm) for _ in range(blocks))
+        self.up = nn.Sequential()
+        for inputs in (deep, deep // 2):
+            self.up.extend([nn.Upsample(scale_factor=2), conv(inputs, inputs // 2, norm=LIN, padding="reflect")])
+
+    def forward(self, x: Tensor, code: Tensor) -> Tensor:
+        gamma, beta = self.mlp(code)[..., None, None].chunk(2, 1)
+        for block in self.blocks:
+            x = block(x, gamma, beta)
+        return self.up(x)
+
+
+class Head(nn.Module):
+    """A convolution and tanh. With `blend`, a fourth channel chooses between that and the input's own pixel."""
+
+    def __init__(self, width: int, blend: bool, kernel: int = 7, padding: Padding = "reflect") -> None:
+        super().__init__()
+        self.blend = blend
+        self.conv = conv(width, 3 + blend, kernel, slope=None, padding=padding)
+
+    def forward(self, features: Tensor, image: Tensor) -> Translation:
+        out = self.conv(features).float()
+        if not self.blend:
+            return Translation(out.tanh())
+        return Translation(torch.lerp(image, out[:, :3].tanh(), out[:, 3:].sigmoid()), mask=out[:, 3:])

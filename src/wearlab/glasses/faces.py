@@ -1,0 +1,73 @@
+"""Everything that needs dlib: finding faces, their eyes, and whose they are."""
+
+import threading
+from functools import cache
+from typing import Any
+
+import cv2
+import numpy as np
+
+from wearlab.io import weights
+from wearlab.io.errors import Unavailable
+from wearlab.glasses.geometry import CHIP_EYES, EYES, align
+
+SEARCH_SIDE = 1100  # Photos are searched at this size; dlib finds faces from about 70 pixels there.
+TILTS = (0, 25, -25)  # The detector copes with about 15 degrees either way.
+SURE, THRESHOLD = 0.6, -0.4  # Glasses lower the detector's score, so its own threshold of 0 misses wearers.
+_lock = threading.Lock()  # dlib's detector keeps state between calls.
+
+
+def _dlib() -> Any:
+    try:
+        import dlib
+    except ImportError as error:
+        raise Unavailable("Finding faces needs dlib. Run `make install`, or pip install '.[faces]'.") from error
+    return dlib
+
+
+@cache
+def _finders() -> tuple[Any, Any]:
+    return _dlib().get_frontal_face_detector(), _dlib().shape_predictor(str(weights.fetch("dlib_landmarks")))
+
+
+def find_eyes(photo: np.ndarray) -> list[tuple[np.ndarray, float]]:
+    """The eyes (2×2, in the photo's pixels) and the detector's score of each face, largest first."""
+    detector, predictor = _finders()
+    scale = min(SEARCH_SIDE / max(photo.shape[:2]), 2)
+    method = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
+    grey = cv2.cvtColor(photo, cv2.COLOR_RGB2GRAY)
+    if min(grey.shape) * scale < 32:
+        return []
+    grey = cv2.resize(grey, None, fx=scale, fy=scale, interpolation=method)
+    candidates = []
+    for tilt in TILTS:
+        turn = cv2.getRotationMatrix2D((grey.shape[1] / 2, grey.shape[0] / 2), tilt, 1)
+        extent = (np.abs(turn[:, :2]) @ grey.shape[::-1]).astype(int) + 32
+        turn[:, 2] += (extent - grey.shape[::-1]) / 2
+        view = cv2.warpAffine(grey, turn, (int(extent[0]), int(extent[1])))
+        with _lock:
+            boxes, scores, _ = detector.run(view, 0, THRESHOLD)
+        for box, score in zip(boxes, scores):
+            corners = np.array([(point.x, point.y, 1) for point in predictor(view, box).parts()], float)
+            eyes = np.stack([corners[2:4].mean(0), corners[:2].mean(0)]) @ cv2.invertAffineTransform(turn).T
+            candidates.append(((eyes + 0.5) / scale, score))
+    faces: list[tuple[np.ndarray, float]] = []
+    for eyes, score in sorted(candidates, key=lambda face: -face[1]):
+        inside = ((eyes >= 0) & (eyes < photo.shape[1::-1])).all() and span(eyes) * scale > 8
+        if inside and all(np.linalg.norm((eyes - seen).mean(0)) > 1.3 * max(span(seen), span(eyes)) for seen, _ in faces):
+            faces.append((eyes, score))
+    return sorted(faces, key=lambda face: -span(face[0]))
+
+
+def span(eyes: np.ndarray) -> float:
+    return float(np.linalg.norm(eyes[1] - eyes[0]))
+
+
+@cache
+def recogniser(download: bool = True) -> Any:
+    return _dlib().face_recognition_model_v1(str(weights.fetch("dlib_recognition", download)))
+
+
+def identity_code(model: Any, face: np.ndarray) -> np.ndarray:
+    """dlib's 128 numbers for an aligned face. Two photos of one person lie under about 0.6 apart."""
+    return np.array(model.compute_face_descriptor(align(face, np.array(EYES) * len(face), 150, CHIP_EYES)))

@@ -1,0 +1,53 @@
+"""Real aligned faces, with and without glasses."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from torch import Tensor
+
+from wearlab.io.errors import WearlabError
+from wearlab.nn.pixels import to_float
+from wearlab.training.augment import mirror, relight
+from wearlab.training.cache import Arrays, Samples
+from wearlab.training.data import Data, Raw
+from wearlab.training.randomness import shuffled
+
+
+@dataclass
+class FaceBatch:
+    face: Tensor  # B3HW
+    labels: Tensor  # BK class indices
+
+
+class FaceData(Data):
+    """Labels are 1 for a wearer. Training alternates bare faces and wearers, who are few in CelebA."""
+
+    def read(self, split: str) -> Samples:
+        return self.cached(self.source.names(split), self.decode, "faces", self.settings["size"])
+
+    def decode(self, name: str) -> Arrays:
+        return {"face": self.source.crop(name, self.settings["size"]), "labels": np.array([self.source.faces[name].wears], int)}
+
+    @cached_property
+    def by_label(self) -> list[np.ndarray]:
+        wears = np.array([self.source.faces[name].wears for name in self.samples("train").names])
+        if wears.all() or not wears.any():
+            raise WearlabError(
+                f"{self.run.name} learns from faces with and without glasses, but {self.source.root} has one kind only. "
+                f"Sort it into glasses/ and bare/, or give {self.run.name}:data.root=CELEBA."
+            )
+        return [np.flatnonzero(~wears), np.flatnonzero(wears)]
+
+    def draw(self, positions: range) -> Arrays:
+        indices = []
+        for at in positions:
+            turn, label = divmod(at, 2)
+            pool = self.by_label[label]
+            indices.append(pool[shuffled(self.seed, range(turn, turn + 1), len(pool), f"order {label}")[0]])
+        return self.samples("train").take(indices)
+
+    def batch(self, raw: Raw) -> FaceBatch:
+        if "draws" not in raw:
+            return FaceBatch(to_float(raw["face"]), raw["labels"])
+        return FaceBatch(relight(to_float(mirror(raw["face"], raw["draws"][:, 0] < 0.5)), raw["draws"][:, 1:5]), raw["labels"])
