@@ -30,5 +30,5 @@ model:
     betas: ${sized:[0.8,0.99],[0.8,0.99],[0.5,0.999]}
 
 budget:
-  images: ${sized:96,7200,1164700}  # The paper's is 100 epochs.
+  images: ${sized:96,4800,1164700}  # The paper's is 100 epochs.
   batch: ${sized:8,6,14}

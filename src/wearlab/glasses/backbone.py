@@ -17,15 +17,20 @@ class ResNetClassifier(nn.Module):
 
         super().__init__()
         self.size = (size[0], size[1])
-        self.resnet = ResNet(BasicBlock, tuple(layers), outputs, channels=tuple(width * 2**i for i in range(4)))
+        channels = tuple(width * 2**i for i in range(4))
+        self.resnet = ResNet(BasicBlock, tuple(layers), outputs, channels=channels)  # type: ignore[arg-type]
 
     def load_pretrained(self, state: dict[str, Tensor]) -> None:
         """The last layer is loaded only if it has our outputs."""
         own = self.resnet.state_dict()
-        state = {key: value for key, value in state.items() if not key.startswith("fc.") or value.shape == own[key].shape}
+        state = {
+            key: value for key, value in state.items() if not key.startswith("fc.") or value.shape == own[key].shape
+        }
         absent = [key for key in own if key not in state and not key.startswith("fc.") and "num_batches" not in key]
         if absent or any(key not in own or own[key].shape != value.shape for key, value in state.items()):
-            raise WearlabError("The pretrained file does not fit this ResNet. Restore `layers` and `width`, or set pretrained=null.")
+            raise WearlabError(
+                "The pretrained file does not fit this ResNet. Restore `layers` and `width`, or set pretrained=null."
+            )
         self.resnet.load_state_dict(state, strict=False)
 
     def forward(self, image: Tensor) -> Tensor:

@@ -50,7 +50,9 @@ KINDS: dict[str, Callable[[np.ndarray, np.ndarray, Rng], np.ndarray]] = {
     "box": _box,
     "blur": lambda face, _, rng: blurred(face, len(face) * rng.uniform(0.018, 0.07)),
     "telea": lambda face, region, _: cv2.inpaint(face, region, 3, cv2.INPAINT_TELEA),
-    "noise": lambda face, _, rng: blurred(face, len(face) / 30) + rng.normal(0, rng.uniform(4, 30), (*face.shape[:2], 1)),
+    "noise": lambda face, _, rng: (
+        blurred(face, len(face) / 30) + rng.normal(0, rng.uniform(4, 30), (*face.shape[:2], 1))
+    ),
     "shifted": lambda face, _, rng: np.roll(face, round(len(face) * rng.choice([-1, 1]) * rng.uniform(0.14, 0.22)), 0),
     "navier_stokes": lambda face, region, _: cv2.inpaint(face, region, 3, cv2.INPAINT_NS),
     "median": lambda face, _, rng: cv2.medianBlur(face, 2 * round(len(face) * rng.uniform(0.05, 0.09)) + 1),

@@ -7,9 +7,9 @@ from typing import Any
 import cv2
 import numpy as np
 
+from wearlab.glasses.geometry import CHIP_EYES, EYES, align
 from wearlab.io import weights
 from wearlab.io.errors import Unavailable
-from wearlab.glasses.geometry import CHIP_EYES, EYES, align
 
 SEARCH_SIDE = 1100  # Photos are searched at this size; dlib finds faces from about 70 pixels there.
 TILTS = (0, 25, -25)  # The detector copes with about 15 degrees either way.
@@ -54,7 +54,9 @@ def find_eyes(photo: np.ndarray) -> list[tuple[np.ndarray, float]]:
     faces: list[tuple[np.ndarray, float]] = []
     for eyes, score in sorted(candidates, key=lambda face: -face[1]):
         inside = ((eyes >= 0) & (eyes < photo.shape[1::-1])).all() and span(eyes) * scale > 8
-        if inside and all(np.linalg.norm((eyes - seen).mean(0)) > 1.3 * max(span(seen), span(eyes)) for seen, _ in faces):
+        if inside and all(
+            np.linalg.norm((eyes - seen).mean(0)) > 1.3 * max(span(seen), span(eyes)) for seen, _ in faces
+        ):
             faces.append((eyes, score))
     return sorted(faces, key=lambda face: -span(face[0]))
 

@@ -113,7 +113,9 @@ class FaceFolder(DataFolder):
             splits[face.identity] = max(options, key=SPLITS.index)
         one_folder = len({face.path.parent for face in found}) == 1
         return {
-            face.path.name if one_folder else f"{face.path.parent.name}/{face.path.name}": replace(face, split=splits[face.identity])
+            face.path.name if one_folder else f"{face.path.parent.name}/{face.path.name}": replace(
+                face, split=splits[face.identity]
+            )
             for face in found
         }
 
@@ -142,7 +144,9 @@ class FaceFolder(DataFolder):
         for path in photos:
             for role in tables.keys() - {"landmarks"}:
                 if path.stem not in tables[role]:
-                    raise WearlabError(f"{lists[role]} has no row for {path.name}. Use the whole list, or remove the photo.")
+                    raise WearlabError(
+                        f"{lists[role]} has no row for {path.name}. Use the whole list, or remove the photo."
+                    )
             row = {role: table.get(path.stem) for role, table in tables.items()}
             points, partition, identity = row.get("landmarks"), row.get("partition"), row.get("identity")
             eyes = tuple((float(points[i]) + 0.5, float(points[i + 1]) + 0.5) for i in (0, 2)) if points else None
@@ -181,7 +185,10 @@ class FaceFolder(DataFolder):
 
     @cached_property
     def _is_celeba(self) -> bool:
-        return "attributes" in self.lists(self.root) or open_image(next(iter(self.faces.values())).path).size == CELEBA_SIZE[::-1]
+        return (
+            "attributes" in self.lists(self.root)
+            or open_image(next(iter(self.faces.values())).path).size == CELEBA_SIZE[::-1]
+        )
 
     def crop(self, name: str, size: int) -> np.ndarray:
         photo = read_rgb(self.faces[name].path)
@@ -214,7 +221,9 @@ def _read_list(path: Path, column: str | None, allowed: tuple[str, ...] | None) 
     for number, cells in read_rows(path):
         stem, _, suffix = cells[0].rpartition(".")
         if f".{suffix.lower()}" not in SUFFIXES:
-            header = [cell.lower() for cell in cells] if not column or column.lower() in map(str.lower, cells) else header
+            header = (
+                [cell.lower() for cell in cells] if not column or column.lower() in map(str.lower, cells) else header
+            )
             continue
         if column and place is None:
             if column.lower() not in header:
@@ -223,6 +232,8 @@ def _read_list(path: Path, column: str | None, allowed: tuple[str, ...] | None) 
             place = header.index(column.lower()) + (len(cells) > len(header))
         values = cells[1:] if place is None else cells[place : place + 1]
         if not values or (allowed and values[0] not in allowed):
-            raise WearlabError(f"{path}, line {number}: expected {' or '.join(allowed or ['a value'])}, found {values}. Mend it.")
+            raise WearlabError(
+                f"{path}, line {number}: expected {' or '.join(allowed or ['a value'])}, found {values}. Mend it."
+            )
         table[stem] = values
     return table

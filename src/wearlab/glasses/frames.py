@@ -33,7 +33,9 @@ class Frame:
 
 
 def frame_types(split: str) -> list[Frame]:
-    return [Frame(shape, build) for shape, build in product(SHAPES, BUILDS) if (shape in TEST_SHAPES) == (split == "test")]
+    return [
+        Frame(shape, build) for shape, build in product(SHAPES, BUILDS) if (shape in TEST_SHAPES) == (split == "test")
+    ]
 
 
 def lens_outline(shape: str, points: int = 48) -> np.ndarray:

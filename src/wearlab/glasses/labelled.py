@@ -57,7 +57,9 @@ class LabelledFolder(DataFolder):
 
     @cached_property
     def tables(self) -> list[Path]:
-        return sorted(path for path in self.root.glob("*.[cC][sS][vV]") if path.name.lower().startswith("fairface_label_"))
+        return sorted(
+            path for path in self.root.glob("*.[cC][sS][vV]") if path.name.lower().startswith("fairface_label_")
+        )
 
     @property
     def races(self) -> tuple[str, ...]:

@@ -64,15 +64,23 @@ def draw_layers(size: int, frame: Frame, rng: np.random.Generator, yaw: float = 
         cv2.fillPoly(canvases["lenses"], [(pixels(lens) * fine / size).round().astype(np.int32)], 255)
         stroke("rims", lens, 0.008 if frame.build == "half_rim" else thickness * 0.85, closed=True)
         stroke("rims", np.vstack([lens[half - 1 :], lens[:2]]), thickness)
-        stroke("rims", np.array([inner, (inner[0] / 2, inner[1] - 0.8 * arch), (0, inner[1] - arch)]) * (side, 1), thickness)
+        stroke(
+            "rims",
+            np.array([inner, (inner[0] / 2, inner[1] - 0.8 * arch), (0, inner[1] - arch)]) * (side, 1),
+            thickness,
+        )
         if frame.shape == "aviator":
             stroke("rims", np.array([(0, brow + 0.03), (side * centre * 0.7, brow + 0.02)]), thickness * 0.7)
         stroke("rims", np.array([hinge, hinge + np.array([0.06, 0])]) * (side, 1), thickness * 1.2)
         ear = np.array([max(reach - side * 1.3 * np.sin(yaw), hinge[0]), hinge[1] + rng.uniform(-0.08, 0.14)])
         stroke("temples", np.array([hinge, ear]) * (side, 1), thickness * 1.1)
         stroke("pads", np.array([(0.11, 0.02), (0.15, 0.15)]) * (side, 1), 0.04)
-    layers = [cv2.resize(canvas, (size, size), interpolation=cv2.INTER_AREA)[..., None] / np.float32(255) for canvas in canvases.values()]
-    return Layers(*layers, centres=pixels(np.array([(-centre, 0), (centre, 0)])), unit=unit)  # type: ignore[misc]
+    layers = [
+        cv2.resize(canvas, (size, size), interpolation=cv2.INTER_AREA)[..., None] / np.float32(255)
+        for canvas in canvases.values()
+    ]
+    rims, lenses, temples, pads = layers
+    return Layers(rims, lenses, temples, pads, pixels(np.array([(-centre, 0), (centre, 0)])), unit)
 
 
 def rim_colour(frame: Frame, rng: np.random.Generator) -> np.ndarray:
@@ -103,15 +111,17 @@ def flat(face: np.ndarray, frame: Frame, rng: np.random.Generator) -> Overlay:
 
 
 def rendered(face: np.ndarray, frame: Frame, rng: np.random.Generator) -> Overlay:
-    """Glasses as a camera would see them: turned, refracting, reflecting, casting a shadow, and as soft as the photo."""
+    """Glasses as a camera sees them: turned, refracting, reflecting, casting a shadow, and as soft as the photo."""
     size = len(face)
     layers = draw_layers(size, frame, rng, yaw=estimate_yaw(face) + rng.normal(0, 0.08))
     photo, unit = face.astype(np.float32), layers.unit
     y, x = np.mgrid[:size, :size].astype(np.float32)
     softness, grain = photo_quality(face)
-    rims, lenses, temples, pads = (blurred(v, softness) for v in (layers.rims, layers.lenses, layers.temples, layers.pads))
+    rims, lenses, temples, pads = (
+        blurred(v, softness) for v in (layers.rims, layers.lenses, layers.temples, layers.pads)
+    )
 
-    def clouds(cells: int, channels: int = 1) -> np.ndarray:
+    def clouds(cells: int | np.integer, channels: int = 1) -> np.ndarray:
         coarse = rng.standard_normal((cells, cells, channels), np.float32)
         return cv2.resize(coarse, (size, size), interpolation=cv2.INTER_CUBIC).reshape(size, size, channels)
 
@@ -124,12 +134,21 @@ def rendered(face: np.ndarray, frame: Frame, rng: np.random.Generator) -> Overla
     # A prescription lens shrinks or enlarges what lies behind it, which breaks the line of the cheek.
     power = 0 if dark else rng.uniform(-0.04, 0.12)
     centre = np.where((x < layers.centres[:, 0].mean())[..., None], *layers.centres).astype(np.float32)
-    behind = cv2.remap(image, x + power * (x - centre[..., 0]), y + power * (y - centre[..., 1]), cv2.INTER_CUBIC, None, cv2.BORDER_REPLICATE)
+    behind = cv2.remap(
+        image,
+        x + power * (x - centre[..., 0]),
+        y + power * (y - centre[..., 1]),
+        cv2.INTER_CUBIC,
+        None,
+        cv2.BORDER_REPLICATE,
+    )
     height = ((y - centre[..., 1]) / (0.35 * unit))[..., None]
     tint = rng.uniform(5, 40) * rng.uniform(0.6, 1.5, 3) * (3 if rng.random() < 0.12 else 1)
     behind = over(behind, tint, (opacity * (1 - rng.uniform(0, 0.25) * height)).clip(0, 1))
     sky = rng.uniform(150, 255) * rng.uniform(0.85, 1, 3)
-    glare = (clouds(rng.integers(8, 26)) - rng.uniform(0.3, 2.2)).clip(0, 1) * rng.uniform(0.1, 0.8) + rng.uniform(0, 0.1)
+    glare = (clouds(rng.integers(8, 26)) - rng.uniform(0.3, 2.2)).clip(0, 1) * rng.uniform(0.1, 0.8) + rng.uniform(
+        0, 0.1
+    )
     image = over(image, over(behind, sky, glare), lenses)
 
     light = np.clip(photo[size // 2 : size * 5 // 8, size // 3 : size * 2 // 3].mean() / 140, 0.4, 1.3)
@@ -143,7 +162,9 @@ def rendered(face: np.ndarray, frame: Frame, rng: np.random.Generator) -> Overla
 
     coverage = np.maximum.reduce([layers.rims, layers.lenses, layers.temples])
     noisy = (image + coverage * grain * rng.standard_normal((size, size, 1), np.float32)).clip(0, 255)
-    encoded = cv2.imencode(".jpg", noisy.astype(np.uint8)[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(80, 98))])[1]
+    encoded = cv2.imencode(
+        ".jpg", noisy.astype(np.uint8)[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(80, 98))]
+    )[1]
     compressed = np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR))[..., ::-1].astype(np.float32)
     return _finish(over(image, compressed, blurred(coverage, 0.7)), coverage)
 
@@ -167,7 +188,9 @@ def read_frame_picture(path: Path) -> np.ndarray:
     """A user's frame as float RGBA, trimmed to its outline and premultiplied."""
     colours, alpha = split_alpha(open_image(path))
     if alpha is None or alpha.getbbox() is None or np.asarray(alpha).min() > 0:
-        raise WearlabError(f"{path} has no transparent background, or nothing else. Save the frame as a PNG with alpha.")
+        raise WearlabError(
+            f"{path} has no transparent background, or nothing else. Save the frame as a PNG with alpha."
+        )
     opacity = np.asarray(alpha.crop(alpha.getbbox()), np.float32)[..., None] / 255
     return np.dstack([np.asarray(colours.crop(alpha.getbbox())) * opacity, opacity])
 

@@ -17,8 +17,10 @@ class CAM(nn.Module):
 
     def __init__(self, width: int, slope: float = 0.0, spectral: bool = False) -> None:
         super().__init__()
-        linears = (nn.Linear(width, 1, bias=False) for _ in ("average", "max"))
-        self.average, self.max = (spectral_norm(linear) if spectral else linear for linear in linears)
+        self.average, self.max = nn.Linear(width, 1, bias=False), nn.Linear(width, 1, bias=False)
+        if spectral:
+            spectral_norm(self.average)
+            spectral_norm(self.max)
         self.join = conv(2 * width, width, 1, slope=slope)
 
     def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:

@@ -69,8 +69,16 @@ REGISTRY = {
     "squeezenet": _named_by_hash(
         "https://download.pytorch.org/models/squeezenet1_1-b8a52dc0.pth", "BSD-3-Clause", "CatVTON's LPIPS"
     ),
-    "dlib_landmarks": _dlib("shape_predictor_5_face_landmarks.dat", "c4b1e9804792707d3a405c2c16a80a20269e6675021f64a41d30fffafbc41888", "aligning faces"),
-    "dlib_recognition": _dlib("dlib_face_recognition_resnet_model_v1.dat", "55533b28a95800a551ba546ba62fe69625c7e95a7061c338adffead08719da30", "identity distance"),
+    "dlib_landmarks": _dlib(
+        "shape_predictor_5_face_landmarks.dat",
+        "c4b1e9804792707d3a405c2c16a80a20269e6675021f64a41d30fffafbc41888",
+        "aligning faces",
+    ),
+    "dlib_recognition": _dlib(
+        "dlib_face_recognition_resnet_model_v1.dat",
+        "55533b28a95800a551ba546ba62fe69625c7e95a7061c338adffead08719da30",
+        "identity distance",
+    ),
     # Its authors (github.com/dchen236/FairFace) share it through a drive folder, and publish no hash.
     "fairface": Pretrained("res34_fair_align_multi_7_20190809.pt", None, "", "CC-BY-4.0", "the paper's conditions"),
 }

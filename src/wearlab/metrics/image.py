@@ -34,7 +34,9 @@ class SSIM(PerImage):
         mx, my, squares, product = blurred.chunk(4, 1)
         variances, covariance = squares - mx * mx - my * my, product - mx * my
         mx, my, c1, c2 = mx + 0.5, my + 0.5, 0.01**2, 0.03**2
-        return ((2 * mx * my + c1) * (2 * covariance + c2) / ((mx * mx + my * my + c1) * (variances + c2))).mean((1, 2, 3))
+        return ((2 * mx * my + c1) * (2 * covariance + c2) / ((mx * mx + my * my + c1) * (variances + c2))).mean(
+            (1, 2, 3)
+        )
 
     def _prepare(self, images: Tensor) -> Tensor:
         x = images.float()
@@ -87,7 +89,9 @@ class LPIPS(PerImage):
         network: nn.Module = self.networks[0]
         pair = pillow_resize(pair, self.size).round() if self.size else pair.float()
         with autocast(self.place):
-            levels = network.get_submodule("net")(channels_last(network.get_submodule("scaling_layer")(pair / 127.5 - 1)))
+            levels = network.get_submodule("net")(
+                channels_last(network.get_submodule("scaling_layer")(pair / 127.5 - 1))
+            )
         total = pair.new_zeros(())
         for index, level in enumerate(levels):
             head = network.get_parameter(f"lin{index}.model.1.weight").flatten()

@@ -28,7 +28,11 @@ def pixel_scores(output: Tensor, target: Tensor, mask: Tensor | None = None) -> 
     def histogram(classes: Tensor, weight: Tensor) -> Tensor:
         return weight.new_zeros(len(classes), LEVELS**3).scatter_add_(1, classes, weight)
 
-    true, guessed, right = histogram(truth, counted), histogram(guess, counted), histogram(truth, counted * (guess == truth))
+    true, guessed, right = (
+        histogram(truth, counted),
+        histogram(guess, counted),
+        histogram(truth, counted * (guess == truth)),
+    )
     iu = right / (true + guessed - right)
     values = (right.sum(1) / true.sum(1), (right / true).nanmean(1), iu.nanmean(1), (true * iu).nansum(1) / true.sum(1))
     return dict(zip(NAMES, values))

@@ -57,7 +57,9 @@ class Scorer:
         self.add("ssim", lambda: SSIM(p.grey_ssim, p.ssim_border == "reflected"), names, output, target)
         self.add("psnr", PSNR, names, output, target)
         lpips = self.learned(
-            ["lpips"], LPIPS_TRUNKS[p.lpips_trunk], lambda: LPIPS(p.lpips_trunk, p.lpips_size, self.device, self.download)
+            ["lpips"],
+            LPIPS_TRUNKS[p.lpips_trunk],
+            lambda: LPIPS(p.lpips_trunk, p.lpips_size, self.device, self.download),
         )
         if lpips is not None:
             self.add("lpips", lambda: lpips, names, output, target)

@@ -19,7 +19,7 @@ from wearlab.suite.plan import is_done, is_mirrored, is_scored, mirror_mark
 
 def rank() -> int:
     """This process's place among those that torchrun or Slurm started for one run."""
-    return int(os.environ.get("RANK") or (os.environ.get("SLURM_PROCID", 0) if "SUBMITIT_EXECUTOR" in os.environ else 0))
+    return int(os.environ.get("SLURM_PROCID" if "SUBMITIT_EXECUTOR" in os.environ else "RANK", "0"))
 
 
 def run_job(run: Run) -> None:
@@ -52,7 +52,17 @@ def _spread(run: Run) -> None:
 
     devices = f"--nproc-per-node={run.config['trainer']['devices']}"
     loopback = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
-    command = [sys.executable, "-m", "torch.distributed.run", *loopback, devices, "-m", "wearlab", "job", str(run.folder)]
+    command = [
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        *loopback,
+        devices,
+        "-m",
+        "wearlab",
+        "job",
+        str(run.folder),
+    ]
     with subprocess.Popen(command) as processes:
         previous = signal.signal(signal.SIGTERM, lambda *_: processes.terminate())
         try:

@@ -66,9 +66,16 @@ class Planner:
         judges = prerequisites(scoring["needs"], scoring["optional"])
         data = {key: value for key, value in config["data"].items() if key not in NOT_IN_ID}
         decisive = {key: config[key] for key in ("version", "model", "budget", "seed")}
-        decisive |= {"data": data, "source": config["source"]["fingerprint"], "precision": config["trainer"]["precision"]}
+        decisive |= {
+            "data": data,
+            "source": config["source"]["fingerprint"],
+            "precision": config["trainer"]["precision"],
+        }
         decisive |= {"needs": {role: run.id for role, run in needs.items()}}
-        decisive |= {"inputs": _contents(config["files"]), "code": code_digest([*_kinds(config["model"]), *_kinds(data)])}
+        decisive |= {
+            "inputs": _contents(config["files"]),
+            "code": code_digest([*_kinds(config["model"]), *_kinds(data)]),
+        }
         run_id = digest(_normalised(decisive))[:10]
         config["scoring_id"] = scoring_id(scoring, judges)
         config["command"] = shlex.join(["wearlab", "train", f"experiment={experiment}", *overrides])
@@ -89,7 +96,9 @@ class Planner:
         config = copy.deepcopy(self.composer.compose(experiment, tuple(own)))
         for file, stand_in in config["stand_ins"].items():
             if config["scale"]["downloads"] and (path := weights.find(file)):
-                config = self._settings(stand_in, [o for o in own if SHARED.fullmatch(key_of(o)) and "data." not in o], helper)
+                config = self._settings(
+                    stand_in, [o for o in own if SHARED.fullmatch(key_of(o)) and "data." not in o], helper
+                )
                 return {**config, "files": {file: str(path)}}
         _check_types(flatten(self.composer.compose(experiment, ()) if own else config), flatten(config))
         if seed is not None and not (helper and config["one_seed"]):

@@ -26,7 +26,9 @@ def common_overrides(data: Path | None, scale: str) -> list[str]:
     return [f"scale={scale}", *([f"data.root={quoted(data)}"] if data else [])]
 
 
-def evaluate_run(folder: Path, data: Path | None, split: str, protocol: str | None, save_to: Path | None) -> dict[str, Any]:
+def evaluate_run(
+    folder: Path, data: Path | None, split: str, protocol: str | None, save_to: Path | None
+) -> dict[str, Any]:
     run = Run.open(folder)
     run.require_trained()
     if split not in ("val", "test"):

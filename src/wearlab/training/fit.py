@@ -62,7 +62,9 @@ def fit(run: Run, mirror: Mirror) -> dict[str, Any]:
 def _trainer(run: Run, device: torch.device, recorder: Recorder) -> Trainer:
     for name in ("pytorch_lightning", "lightning_fabric"):
         logging.getLogger(name).setLevel(logging.ERROR)
-    warnings.filterwarnings("ignore", module="pytorch_lightning")  # Advice on workers and loaders that we size ourselves.
+    warnings.filterwarnings(
+        "ignore", module="pytorch_lightning"
+    )  # Advice on workers and loaders that we size ourselves.
     settings = run.config["trainer"]
     environment: Any = LightningEnvironment()
     devices, nodes = 1, 1

@@ -57,7 +57,9 @@ class WandbMirror(Mirror):
                 settings=wandb.Settings(console="off", quiet=True),
             )
         except wandb.Error as error:
-            raise WearlabError(f"wandb did not start: {error} Run `wandb login`, or set logger.offline=true.") from error
+            raise WearlabError(
+                f"wandb did not start: {error} Run `wandb login`, or set logger.offline=true."
+            ) from error
 
     def row(self, row: dict[str, float]) -> None:
         self.client.log(row, step=int(row["images"]))

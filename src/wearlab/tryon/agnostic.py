@@ -7,7 +7,7 @@ from wearlab.tryon import labels
 
 
 def torso(pose: np.ndarray, size: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
-    """Shoulders and hips in pixels (2×2 each), the hips spread to shoulder width; typical places stand in if missing."""
+    """Shoulders and hips in pixels (2×2 each), the hips spread to shoulder width; typical places if missing."""
     points = pose[:, :2] * (size[1], size[0])
     shoulders, hips = points[list(labels.SHOULDERS)], points[list(labels.HIPS)]
     if not pose[list(labels.SHOULDERS), 2].all():
@@ -43,7 +43,7 @@ def agnostic_mask(parse: np.ndarray, parts: np.ndarray, pose: np.ndarray) -> np.
     # The recipe alone leaves the edges of loose garments showing.
     worn = np.isin(parse, labels.GARMENT).astype(np.uint8)
     reach = 2 * round(r) + 1
-    hole |= cv2.dilate(worn | np.isin(parse, labels.SKIN), np.ones((reach, reach), np.uint8))
+    hole[cv2.dilate(worn | np.isin(parse, labels.SKIN), np.ones((reach, reach), np.uint8)) > 0] = 1
     kept = (*labels.HEADWEAR_AND_HAIR, *labels.FACE_AND_GLASSES, *labels.BOTTOMS, *labels.LEGS_AND_FEET, *labels.GLOVES)
     hands = np.isin(parse, labels.ARMS) & np.isin(parts, labels.HAND_PARTS)
     hole[np.isin(parse, kept) | hands] = 0

@@ -27,7 +27,9 @@ class ModulatedConv(nn.Module):
 
 
 class StyleWarper(Warper):
-    def __init__(self, size: Sequence[int], widths: Sequence[int], features: int, blocks: int, heads: Sequence[int]) -> None:
+    def __init__(
+        self, size: Sequence[int], widths: Sequence[int], features: int, blocks: int, heads: Sequence[int]
+    ) -> None:
         super().__init__(size, widths, features, blocks)
         cells = -(-size[0] // 2 ** len(widths)) * -(-size[1] // 2 ** len(widths))
         self.styles = nn.ModuleList(nn.Linear(features * cells, features // 2) for _ in ("garment", "person"))

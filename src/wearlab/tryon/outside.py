@@ -29,7 +29,11 @@ def match_outputs(folder: Path, partners: dict[str, str]) -> dict[str, dict[str,
     faults = []
     for path in list_images(folder, recursive=True):
         inside = {part.lower() for part in (folder.name, *path.relative_to(folder).parts)}
-        options = [(s, name) for s, name in meanings.get(path.stem, []) if s == "alone" or not inside & found.keys() or s in inside]
+        options = [
+            (s, name)
+            for s, name in meanings.get(path.stem, [])
+            if s == "alone" or not inside & found.keys() or s in inside
+        ]
         if not options:
             faults.append(f"extra: {path}")
         for setting, name in options:
@@ -39,7 +43,9 @@ def match_outputs(folder: Path, partners: dict[str, str]) -> dict[str, dict[str,
             found[setting][name] = path
     # A pair list may give a person their own garment; that file alone does not make the other setting present.
     own = {name for name, partner in partners.items() if name == partner}
-    found = {setting: files for setting, files in found.items() if files.keys() - own or (files and own == set(partners))}
+    found = {
+        setting: files for setting, files in found.items() if files.keys() - own or (files and own == set(partners))
+    }
     faults += [f"missing ({s}): {Path(n).name}" for s, files in found.items() for n in partners if n not in files]
     if faults or not found:
         raise WearlabError(

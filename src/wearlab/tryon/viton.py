@@ -33,14 +33,14 @@ NEAREST = Image.Resampling.NEAREST
 def read_parse(path: Path) -> np.ndarray:
     """Labels from a palette PNG's indices, a grey PNG's levels, or a picture in LIP's colours."""
     image = open_image(path)
-    if image.mode in ("P", "L", "I;16", "I") and (parse := np.asarray(image)).max() < labels.LABELS:
-        # An editor that saves a palette again may reorder it; then the colours tell, not the indices.
-        palette = np.array(image.getpalette() or [], np.uint8).reshape(1, -1, 3)
-        order, stray = labels.nearest_colour(palette[:, : parse.max() + 1], labels.LIP_PALETTE) if palette.size else (0, 1)
-        return np.asarray(order)[0][parse] if stray == 0 and palette.max() >= labels.LABELS else parse.astype(np.uint8)
     picture = read_rgb(image)
-    if picture.max() < labels.LABELS:
-        return picture[..., 0]
+    if image.mode.startswith("I") or picture.max() < labels.LABELS:
+        return np.asarray(image, np.uint8) if image.mode.startswith("I") else picture[..., 0]
+    if image.mode == "P" and (indices := np.asarray(image)).max() < labels.LABELS:
+        # An editor that saves a palette again may reorder it, so LIP's colours win over the indices.
+        palette = np.array(image.getpalette(), np.uint8).reshape(1, -1, 3)[:, : int(indices.max()) + 1]
+        order, stray = labels.nearest_colour(palette, labels.LIP_PALETTE)
+        return indices if stray else order[0][indices]
     parse, stray = labels.nearest_colour(picture, labels.LIP_PALETTE)
     if stray > 0.02:
         raise WearlabError(f"{path} holds neither labels 0 to 19 nor LIP's colours. Use the data set's own parse map.")
@@ -57,7 +57,9 @@ def read_parts(path: Path, size: Size) -> np.ndarray:
 def read_pose(path: Path, size: Size) -> np.ndarray:
     """25×3: x and y as shares of the photo's width and height, and 1 where the joint was found."""
     try:
-        people = [np.array(p["pose_keypoints_2d"], np.float32).reshape(labels.JOINTS, 3) for p in read_json(path)["people"]]
+        people = [
+            np.array(p["pose_keypoints_2d"], np.float32).reshape(labels.JOINTS, 3) for p in read_json(path)["people"]
+        ]
     except (KeyError, TypeError, ValueError) as error:
         raise WearlabError(f"{path} is not an OpenPose BODY_25 file. Use the data set's own.") from error
     pose = max(people, key=lambda joints: joints[:, 2].sum(), default=np.zeros((labels.JOINTS, 3), np.float32))
@@ -78,7 +80,9 @@ class VitonFolder(DataFolder):
 
     @classmethod
     def recognises(cls, folder: Path) -> bool:
-        return any((folder / side / "image").is_dir() and (folder / side / "cloth").is_dir() for side in ("train", "test"))
+        return any(
+            (folder / side / "image").is_dir() and (folder / side / "cloth").is_dir() for side in ("train", "test")
+        )
 
     @classmethod
     def preferred(cls, found: list[Path]) -> list[Path]:
@@ -126,7 +130,9 @@ class VitonFolder(DataFolder):
     def path(self, field: str, name: str) -> Path:
         if name not in self.index[field]:
             side, stem = name.split("/")
-            remedy = "Restore the file" if field in ("person", "garment") else "Restore it or run `wearlab data annotate`"
+            remedy = (
+                "Restore the file" if field in ("person", "garment") else "Restore it or run `wearlab data annotate`"
+            )
             raise WearlabError(f"{self.root / side / FOLDERS[field][0]} has no file for {stem}. {remedy}.")
         return self.index[field][name]
 
@@ -142,7 +148,11 @@ class VitonFolder(DataFolder):
             return read_parts(path, size)
         if field == "parse":
             return resize(read_parse(path), size, NEAREST)
-        return resize(read_mask(path), size, Image.Resampling.BOX) if field == "garment_mask" else resize(read_rgb(path), size)
+        return (
+            resize(read_mask(path), size, Image.Resampling.BOX)
+            if field == "garment_mask"
+            else resize(read_rgb(path), size)
+        )
 
     def read(self, name: str, size: Size) -> dict[str, np.ndarray]:
         return {field: self.read_field(field, name, size) for field in FOLDERS}
@@ -151,7 +161,9 @@ class VitonFolder(DataFolder):
         faults: list[str] = []
         for side in ("train", "test"):
             if not (self.root / side).is_dir():
-                faults.append(f"{self.root} has no {side}/ folder, so it cannot be trained on. Expected {self.expected}")
+                faults.append(
+                    f"{self.root} has no {side}/ folder, so it cannot be trained on. Expected {self.expected}"
+                )
                 continue
             try:
                 pairs = self.pairs(side)
@@ -163,7 +175,9 @@ class VitonFolder(DataFolder):
                 if any(name.startswith(side) for name in self.index[field]):
                     faults += faults_of(partial(self.read_field, field, size=(128, 96)), names)
                 else:
-                    faults.append(f"{self.root / side / FOLDERS[field][0]} is missing or empty. Expected {self.expected}")
+                    faults.append(
+                        f"{self.root / side / FOLDERS[field][0]} is missing or empty. Expected {self.expected}"
+                    )
         return list(dict.fromkeys(faults))
 
     def summary(self) -> str:

@@ -66,7 +66,13 @@ class Warper(nn.Module):
 
 class GCWarper(Warper):
     def __init__(
-        self, size: Sequence[int], widths: Sequence[int], features: int, blocks: int, heads: Sequence[int], occlusion: bool
+        self,
+        size: Sequence[int],
+        widths: Sequence[int],
+        features: int,
+        blocks: int,
+        heads: Sequence[int],
+        occlusion: bool,
     ) -> None:
         super().__init__(size, widths, features, blocks)
         self.occlusion = occlusion

@@ -62,7 +62,10 @@ class CycleRemoval(Method):
 
     def routes(self, batch: PairBatch) -> list[tuple[Any, Any, str, Tensor, Tensor]]:
         off, on = self.nets.generator, self.nets.reverse
-        return [(off, on, "critic", batch.source, batch.target), (on, off, "reverse_critic", batch.target, batch.source)]
+        return [
+            (off, on, "critic", batch.source, batch.target),
+            (on, off, "reverse_critic", batch.target, batch.source),
+        ]
 
     def forward(self, batch: PairBatch) -> list[Direction]:
         return [Direction(*route, route[0](route[3], batch.condition)) for route in self.routes(batch)]
@@ -84,7 +87,9 @@ class CycleRemoval(Method):
         def loss(d: Direction) -> Tensor:
             fake = d.fake.image.detach()
             fake = self.pools[d.critic](fake, self.steps_done * len(fake)) if self.pools else fake
-            return lsgan_critic(*halves(self.critics[d.critic](torch.cat([d.goal, fake]), batch.condition.repeat(2, 1))))
+            return lsgan_critic(
+                *halves(self.critics[d.critic](torch.cat([d.goal, fake]), batch.condition.repeat(2, 1)))
+            )
 
         return {"adversarial": lambda: both([loss(d) for d in output])}
 
@@ -120,6 +125,9 @@ class EyeSwapRemoval(CycleRemoval):
             "eyes": lambda: both([F.l1_loss(image[box], d.start[box]) for d, image in zip(output, redrawn)]),
             "content": lambda: both([F.l1_loss(code, d.codes[0].detach()) for d, code in zip(output, recoded)]),
             "cycle": lambda: both(
-                [F.l1_loss(d.back.decode(code, d.codes[1], d.fake.image).image, d.start) for d, code in zip(output, recoded)]
+                [
+                    F.l1_loss(d.back.decode(code, d.codes[1], d.fake.image).image, d.start)
+                    for d, code in zip(output, recoded)
+                ]
             ),
         }

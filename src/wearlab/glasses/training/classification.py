@@ -43,7 +43,7 @@ class Classification(Method):
 def jitter(face: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     size = len(face)
     matrix = cv2.getRotationMatrix2D((size / 2, size * 0.4), rng.normal(0, 3), rng.uniform(0.93, 1.1))
-    matrix[:, 2] += rng.normal(0, 0.015 * size, 2)
+    matrix[:, 2] = matrix[:, 2] + rng.normal(0, 0.015 * size, 2)
     return cv2.warpAffine(face, matrix, (size, size), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
 
 
@@ -54,7 +54,9 @@ class ConditionData(FaceData):
 
     def draw(self, positions: range) -> Arrays:
         raw = Data.draw(self, positions)
-        raw["face"] = np.stack([jitter(face, generator(self.seed, at, "jitter")) for face, at in zip(raw["face"], positions)])
+        raw["face"] = np.stack(
+            [jitter(face, generator(self.seed, at, "jitter")) for face, at in zip(raw["face"], positions)]
+        )
         return raw
 
 
@@ -75,7 +77,9 @@ class JudgeData(FaceData):
 
 def check_published(run: Run) -> dict[str, Any]:
     """The whole work of glasses/fairface_published: see that the file loads."""
-    return {"parameters": {"classifier": sum(p.numel() for p in condition_network(run, torch.device("cpu")).parameters())}}
+    return {
+        "parameters": {"classifier": sum(p.numel() for p in condition_network(run, torch.device("cpu")).parameters())}
+    }
 
 
 def condition_network(run: Run, device: torch.device) -> FairFace:

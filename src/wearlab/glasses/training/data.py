@@ -73,7 +73,9 @@ class PairData(Data):
                     if not path.exists():
                         write_json(path, self._predict(samples))
                 labels = np.array(read_json(path))
-            self._labels[split] = generator(self.seed, 0, "shuffle").permutation(labels) if mode == "shuffled" else labels
+            self._labels[split] = (
+                generator(self.seed, 0, "shuffle").permutation(labels) if mode == "shuffled" else labels
+            )
         return self._labels[split]
 
     @torch.no_grad()

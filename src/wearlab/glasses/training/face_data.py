@@ -27,14 +27,17 @@ class FaceData(Data):
         return self.cached(self.source.names(split), self.decode, "faces", self.settings["size"])
 
     def decode(self, name: str) -> Arrays:
-        return {"face": self.source.crop(name, self.settings["size"]), "labels": np.array([self.source.faces[name].wears], int)}
+        return {
+            "face": self.source.crop(name, self.settings["size"]),
+            "labels": np.array([self.source.faces[name].wears], int),
+        }
 
     @cached_property
     def by_label(self) -> list[np.ndarray]:
         wears = np.array([self.source.faces[name].wears for name in self.samples("train").names])
         if wears.all() or not wears.any():
             raise WearlabError(
-                f"{self.run.name} learns from faces with and without glasses, but {self.source.root} has one kind only. "
+                f"{self.run.name} learns from wearers and bare faces, but {self.source.root} has one kind only. "
                 f"Sort it into glasses/ and bare/, or give {self.run.name}:data.root=CELEBA."
             )
         return [np.flatnonzero(~wears), np.flatnonzero(wears)]
@@ -50,4 +53,6 @@ class FaceData(Data):
     def batch(self, raw: Raw) -> FaceBatch:
         if "draws" not in raw:
             return FaceBatch(to_float(raw["face"]), raw["labels"])
-        return FaceBatch(relight(to_float(mirror(raw["face"], raw["draws"][:, 0] < 0.5)), raw["draws"][:, 1:5]), raw["labels"])
+        return FaceBatch(
+            relight(to_float(mirror(raw["face"], raw["draws"][:, 0] < 0.5)), raw["draws"][:, 1:5]), raw["labels"]
+        )

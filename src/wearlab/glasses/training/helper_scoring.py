@@ -67,7 +67,9 @@ class JudgeEvaluation(Evaluation):
                 if not wears:
                     share("right_bare_resized", names, [damage.resample(f, size * 3 // 4) for f in faces], BARE)
                 for kind in damage.KINDS:
-                    damaged = [damage.damage(face, kind, generator(0, 0, kind + name)) for face, name in zip(faces, names)]
+                    damaged = [
+                        damage.damage(face, kind, generator(0, 0, kind + name)) for face, name in zip(faces, names)
+                    ]
                     share(f"called_bare_{kind}", names, damaged, BARE)
 
 

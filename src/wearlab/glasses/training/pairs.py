@@ -59,11 +59,16 @@ class PairBuilder:
         self.faces = FaceFolder.open(run.config["data"]["root"])
         self.device = pick_device(run.config["trainer"]["accelerator"])
         self.editors = {
-            name: [trained_network(need, "editor", self.device), trained_network(need, "critic", self.device, "critics")]
+            name: [
+                trained_network(need, "editor", self.device),
+                trained_network(need, "critic", self.device, "critics"),
+            ]
             for name, need in run.needs.items()
         }
         folder = run.config["files"]["frames"]
-        self.own_frames = {path.name: overlays.read_frame_picture(path) for path in list_images(Path(folder))} if folder else {}
+        self.own_frames = (
+            {path.name: overlays.read_frame_picture(path) for path in list_images(Path(folder))} if folder else {}
+        )
         if self.settings["mix"]["own_frames"] and not self.own_frames:
             raise WearlabError("model.mix.own_frames needs files.frames to name a folder of transparent PNG frames.")
 
@@ -78,7 +83,9 @@ class PairBuilder:
                 sources = apportion({"flat": 1, "rendered": 1}, min(len(names), self.settings["held_out"]))
             order = shuffled(0, range(len(sources)), len(names), split)
             for index, (source, at) in enumerate(zip(sources, order)):
-                pairs.append(Pair(f"{split}-{index:06d}", split, source, names[at], self.faces.faces[names[at]].identity))
+                pairs.append(
+                    Pair(f"{split}-{index:06d}", split, source, names[at], self.faces.faces[names[at]].identity)
+                )
         if not pairs:
             raise WearlabError(f"{self.faces.root} holds no bare faces to put glasses on. Give a folder that does.")
         return pairs

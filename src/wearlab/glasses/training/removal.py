@@ -52,11 +52,18 @@ class Removal(Method):
             "pixel": lambda: pixel_loss(fake.image, batch.target, batch.mask, self.settings["focus"]),
         }
         if same is not None:
-            terms |= {"identity": lambda: F.l1_loss(same.image, batch.target), "cam": lambda: cam_loss(fake, same, batch.wears)}
+            terms |= {
+                "identity": lambda: F.l1_loss(same.image, batch.target),
+                "cam": lambda: cam_loss(fake, same, batch.wears),
+            }
         return terms
 
     def critic_terms(self, batch: PairBatch, output: Removed) -> Terms:
-        return {"adversarial": lambda: lsgan_critic(*halves(self.criticise(batch, batch.target, output.fake.image.detach())))}
+        return {
+            "adversarial": lambda: lsgan_critic(
+                *halves(self.criticise(batch, batch.target, output.fake.image.detach()))
+            )
+        }
 
     def compare(self, loss: Callable[[Tensor, Tensor], Tensor], batch: PairBatch, output: Removed) -> Tensor:
         return loss(output.fake.image, batch.target)

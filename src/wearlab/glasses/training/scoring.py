@@ -55,7 +55,9 @@ class RemovalEvaluation(Evaluation):
         def remove(names: list[str], face: Tensor) -> Translation:
             condition = condition_of(classifier, face)
             # The control's labels belong to other faces at test, as they did in training.
-            return generator(face, condition.roll(1, 0) if self.data.settings["conditions"] == "shuffled" else condition)
+            return generator(
+                face, condition.roll(1, 0) if self.data.settings["conditions"] == "shuffled" else condition
+            )
 
         return remove
 
@@ -77,7 +79,9 @@ class RemovalEvaluation(Evaluation):
             )
 
         def read(names: list[str], face: Tensor) -> Translation:
-            return Translation(self.tensor([resize(read_rgb(files[name]), (face.shape[2], face.shape[3])) for name in names]))
+            return Translation(
+                self.tensor([resize(read_rgb(files[name]), (face.shape[2], face.shape[3])) for name in names])
+            )
 
         return read
 
@@ -182,8 +186,15 @@ class RemovalEvaluation(Evaluation):
         _, batch = next(self.data.batches(self.split, self.device, len(paired), [known[name] for name in paired]))
         with self.autocast():
             result = system(paired, batch.source)
-        wrong = (to_uint8(result.image).int() - to_uint8(batch.target)).abs().amax(1, keepdim=True) > pixel_classes.TOLERANCE
-        panels = {"source": batch.source, "target": batch.target, "output": result.image, "difference": show_mask(wrong)}
+        wrong = (to_uint8(result.image).int() - to_uint8(batch.target)).abs().amax(
+            1, keepdim=True
+        ) > pixel_classes.TOLERANCE
+        panels = {
+            "source": batch.source,
+            "target": batch.target,
+            "output": result.image,
+            "difference": show_mask(wrong),
+        }
         if result.heatmap is not None:
             heat = rescale(result.heatmap.float(), batch.source.shape[-2:])[:, 0]
             low, high = heat.amin((1, 2), keepdim=True), heat.amax((1, 2), keepdim=True)

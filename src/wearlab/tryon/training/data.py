@@ -64,5 +64,7 @@ def mirrored(raw: Raw, chosen: torch.Tensor) -> Raw:
 
 @cache
 def _mirror_tables(device: torch.device) -> list[torch.Tensor]:
-    maps = [torch.from_numpy(order).to(device, torch.uint8) for order in (labels.MIRRORED_LABELS, labels.MIRRORED_PARTS)]
+    maps = [
+        torch.from_numpy(order).to(device, torch.uint8) for order in (labels.MIRRORED_LABELS, labels.MIRRORED_PARTS)
+    ]
     return [*maps, torch.from_numpy(labels.MIRRORED_JOINTS).to(device)]

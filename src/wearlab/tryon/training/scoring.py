@@ -48,7 +48,9 @@ class WarpEvaluation(Evaluation):
     def baseline(self) -> System:
         return System(box_warp)
 
-    def try_on(self, system: System, setting: str, names: list[str], batch: TryOnBatch) -> tuple[Warped | None, Tensor | None]:
+    def try_on(
+        self, system: System, setting: str, names: list[str], batch: TryOnBatch
+    ) -> tuple[Warped | None, Tensor | None]:
         if system.warp:
             with self.autocast():
                 warped = system.warp(batch)
