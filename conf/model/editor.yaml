@@ -11,16 +11,23 @@ model:
   networks:
     editor:
       width: ${sized:8,16,64}
-      blend: ${sized:true,true,false}
+      output: ${sized:residual,residual,whole}
   critics:
     critic:
       kind: glasses.label_critic
       size: ${data.size}
       width: ${sized:4,16,64}
       layers: ${sized:3,4,6}
-  critic_weights: {adversarial: 1, gradient_penalty: 10, label: 1}
+      per_label: ${sized:true,true,false}
+      spectral: ${.per_label}
+  critic_weights:  # WGAN-GP, as published, needs many more steps than a hinge loss under spectral norm.
+    wasserstein: ${sized:0,0,1}
+    gradient_penalty: ${sized:0,0,10}
+    adversarial: ${sized:1,1,0}
+    label: 1
   optimizer:
-    lr: ${sized:2.0e-3,1.0e-3,2.0e-4}
+    lr: ${sized:2.0e-3,4.0e-4,2.0e-4}
+    critic_lr: ${sized:2.0e-3,1.0e-3,2.0e-4}
     critic_steps: ${sized:1,1,5}
     ema: ${sized:0,0.98,0}
 

@@ -27,5 +27,5 @@ model:
     critic_lr: 5.0e-4
 
 budget:
-  images: ${sized:48,3200,1164700}
+  images: ${sized:48,2400,1164700}
   batch: 4

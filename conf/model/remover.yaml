@@ -6,7 +6,7 @@ model:
   networks:
     generator:
       width: ${sized:8,16,64}
-      blend: ${sized:true,true,false}  # Short runs cannot learn to redraw a whole face: see docs/papers.md.
+      output: ${sized:blend,blend,whole}  # Short runs cannot learn to redraw a whole face: see docs/papers.md.
   critics:
     critic:
       width: ${sized:4,12,64}

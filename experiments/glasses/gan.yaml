@@ -21,5 +21,6 @@ model:
     identity: 10
     cam: ${sized:1,1,1000}
     pixel: 10
+    blend: ${sized:3,3,0}
   focus: ${sized:8,8,0}  # The pixel loss's extra weight inside the glasses.
   critic_sees_source: false

@@ -2,4 +2,4 @@
 defaults: [/experiment/glasses/cgan, _self_]
 
 model:
-  weights: {pixel: 0}
+  weights: {pixel: 0, blend: 0}

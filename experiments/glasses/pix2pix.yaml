@@ -13,6 +13,6 @@ model:
       depth: ${sized:4,5,8}
   critics:
     critic: {kind: patchgan, inputs: 6}
-  weights: {adversarial: 1, pixel: 100}
+  weights: {adversarial: 1, pixel: 100, blend: "${sized:30,30,0}"}
   focus: ${sized:8,8,0}
   critic_sees_source: true

@@ -49,3 +49,29 @@ def demo(
     for name, kind in LAYOUTS.items():
         resolve(kind).write_demo((folder or out) / name, count)
         print((folder or out) / name)
+
+
+@app.command()
+def pairs(
+    overrides: Annotated[
+        list[str] | None, typer.Argument(help="Such as model.mix.rendered=50 or budget.images=N.")
+    ] = None,
+    data: Annotated[Path | None, typer.Option(help="CelebA, CelebA-HQ, or any folder of bare faces.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="By default a folder under runs/, where the remover finds it.")
+    ] = None,
+    scale: Annotated[str, typer.Option(help="tiny, small or paper.")] = "small",
+    frames: Annotated[Path | None, typer.Option(help="A folder of your own transparent PNG frames.")] = None,
+    editor_data: Annotated[Path | None, typer.Option(help="Train the editors on this data instead.")] = None,
+) -> None:
+    """Build the eyeglass paper's synthetic pairs, after training the editors. Repeat the command to resume."""
+    from wearlab.io.files import read_json
+    from wearlab.suite.datasets import plan_pairs
+    from wearlab.suite.launch import finish
+
+    run = plan_pairs(data, out, scale, frames, editor_data, overrides or [])
+    finish([run])
+    summary = read_json(run.folder / "pair-set.json")
+    for part in ("made", "splits", "dropped"):
+        print(f"{part}: {', '.join(f'{count} {name}' for name, count in summary[part].items()) or 'none'}")
+    print(f"Pairs: {run.folder}\nContact sheet: {run.folder / 'contact-sheet.png'}")

@@ -1,8 +1,11 @@
-"""Scores as aligned text."""
+"""Scores and plans as aligned text."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from wearlab.io.datasets import BUILT_IN
+
+if TYPE_CHECKING:
+    from wearlab.suite.tables.rows import Table
 
 
 def print_scores(metrics: dict[str, Any]) -> None:
@@ -17,3 +20,23 @@ def print_scores(metrics: dict[str, Any]) -> None:
         print(f"  not measured: {reason}")
     if protocol["data"]["origin"] == BUILT_IN:
         print("  These scores are on the built-in procedural data, not on photos.")
+
+
+def duration(seconds: float) -> str:
+    unit, size = next(
+        pair for pair in (("days", 86400), ("h", 3600), ("min", 60), ("s", 1)) if seconds >= 2 * pair[1] or pair[1] == 1
+    )
+    return f"{seconds / size:.0f} {unit}"
+
+
+def print_schedule(table: "Table") -> None:
+    schedule = table.schedule()
+    for run, seconds in schedule:
+        state = "done" if seconds is None else f"{'score' if run.trained else 'train'}, about {duration(seconds)}"
+        print(f"{run.name:<24}{state:<24}{run.folder}")
+    for row in table.rows:
+        if row.reason:
+            print(f"{row.spec.label}: {row.status}. {row.reason}")
+    left = [seconds for _, seconds in schedule if seconds is not None]
+    print(f"{len(left)} of {len(schedule)} runs to do: about {duration(sum(left))}, one at a time.")
+    print("Estimates follow finished runs here where there are any, and otherwise two CPU cores.")

@@ -2,21 +2,23 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal
+from typing import Literal, get_args
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from wearlab.io.errors import unknown
 from wearlab.nn.blocks import InstanceNorm, Residual, conv, instance_norm
 
 Padding = Literal["zeros", "reflect"]
+Output = Literal["whole", "blend", "residual"]
 
 
 @dataclass
 class Translation:
     image: Tensor  # B3HW in [-1, 1]
-    mask: Tensor | None = None  # Logits of where the input was replaced, with `blend`.
+    mask: Tensor | None = None  # Logits of where the input was replaced, by a "blend" head.
     cam: Tensor | None = None  # Logits that the input wears glasses.
     heatmap: Tensor | None = None  # B1hw: the attention behind them.
 
@@ -85,15 +87,23 @@ class AdaptiveDecoder(nn.Module):
 
 
 class Head(nn.Module):
-    """A convolution and tanh. With `blend`, a fourth channel chooses between that and the input's own pixel."""
+    """The last convolution. Its `output` is a whole new picture, as in the papers, or one of two aids to short runs.
 
-    def __init__(self, width: int, blend: bool, kernel: int = 7, padding: Padding = "reflect") -> None:
+    "blend" adds a channel that chooses between the new picture and the input's own pixel. "residual" adds to the input.
+    """
+
+    def __init__(self, width: int, output: Output, kernel: int = 7, padding: Padding = "reflect") -> None:
         super().__init__()
-        self.blend = blend
-        self.conv = conv(width, 3 + blend, kernel, slope=None, padding=padding)
+        if output not in get_args(Output):
+            raise unknown("output", output, get_args(Output))
+        self.output = output
+        self.conv = conv(width, 3 + (output == "blend"), kernel, slope=None, padding=padding)
 
     def forward(self, features: Tensor, image: Tensor) -> Translation:
         out = self.conv(features).float()
-        if not self.blend:
-            return Translation(out.tanh())
-        return Translation(torch.lerp(image, out[:, :3].tanh(), out[:, 3:].sigmoid()), mask=out[:, 3:])
+        if self.output == "blend":
+            return Translation(torch.lerp(image, out[:, :3].tanh(), out[:, 3:].sigmoid()), mask=out[:, 3:])
+        if self.output == "residual":  # Nearly tanh(atanh(image) + out), but able to darken pure white.
+            step = out.tanh()
+            return Translation(((image + step) / (1 + 0.9 * image * step)).clamp(-1, 1))
+        return Translation(out.tanh())

@@ -46,6 +46,19 @@ def _streak(face: np.ndarray, region: np.ndarray, rng: Rng) -> np.ndarray:
     return cv2.blur(face, (length, 1) if rng.random() < 0.5 else (1, length))
 
 
+def _smudge(face: np.ndarray, region: np.ndarray, rng: Rng) -> np.ndarray:
+    """The mean of a few copies, each moved its own way."""
+    shifts = rng.normal(0, len(face) * rng.uniform(0.02, 0.06, 2), (rng.integers(4, 12), 2)).round().astype(int)
+    return np.mean([np.roll(face, shift, (0, 1)) for shift in shifts], 0)
+
+
+def _speckle(face: np.ndarray, region: np.ndarray, rng: Rng) -> np.ndarray:
+    """The tiled, coloured noise of a failed generator."""
+    tile = rng.normal(0, rng.uniform(25, 90), (4, 4, 3))
+    cells = int(rng.integers(8, 33))
+    return face + cv2.resize(np.tile(tile, (cells, cells, 1)), face.shape[:2])
+
+
 KINDS: dict[str, Callable[[np.ndarray, np.ndarray, Rng], np.ndarray]] = {
     "box": _box,
     "blur": lambda face, _, rng: blurred(face, len(face) * rng.uniform(0.018, 0.07)),
@@ -54,6 +67,8 @@ KINDS: dict[str, Callable[[np.ndarray, np.ndarray, Rng], np.ndarray]] = {
         blurred(face, len(face) / 30) + rng.normal(0, rng.uniform(4, 30), (*face.shape[:2], 1))
     ),
     "shifted": lambda face, _, rng: np.roll(face, round(len(face) * rng.choice([-1, 1]) * rng.uniform(0.14, 0.22)), 0),
+    "smudge": _smudge,
+    "speckle": _speckle,
     "navier_stokes": lambda face, region, _: cv2.inpaint(face, region, 3, cv2.INPAINT_NS),
     "median": lambda face, _, rng: cv2.medianBlur(face, 2 * round(len(face) * rng.uniform(0.05, 0.09)) + 1),
     "pixelate": _pixelate,

@@ -5,17 +5,17 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from wearlab.glasses.blocks import AdaptiveDecoder, Head, Translation, encoder
+from wearlab.glasses.blocks import AdaptiveDecoder, Head, Output, Translation, encoder
 from wearlab.glasses.geometry import eye_box
 from wearlab.nn.blocks import InstanceNorm, conv, up_conv, with_planes
 
 
 class ResNetGenerator(nn.Module):
-    def __init__(self, width: int, blocks: int = 9, blend: bool = False) -> None:
+    def __init__(self, width: int, blocks: int = 9, output: Output = "whole") -> None:
         super().__init__()
         ups = (up_conv(inputs, inputs // 2, InstanceNorm, kernel=3) for inputs in (4 * width, 2 * width))
         self.body = nn.Sequential(encoder(3, width, blocks), *ups)
-        self.head = Head(width, blend)
+        self.head = Head(width, output)
 
     def forward(self, image: Tensor, condition: Tensor) -> Translation:
         return self.head(self.body(image), image)
@@ -24,7 +24,7 @@ class ResNetGenerator(nn.Module):
 class UNet(nn.Module):
     """4×4 halvings and doublings. `skips` levels, from the bottom, are joined, and `labels` enter at the bottom."""
 
-    def __init__(self, widths: list[int], skips: int, blend: bool, labels: int = 0, dropout: int = 0) -> None:
+    def __init__(self, widths: list[int], skips: int, output: Output, labels: int = 0, dropout: int = 0) -> None:
         super().__init__()
         self.skips, self.labels = skips, labels
         # No norm on the photo's own colours, nor on a bottom that may be one pixel.
@@ -36,7 +36,7 @@ class UNet(nn.Module):
         for i, (a, b) in enumerate(pairwise([*reversed(widths), widths[0] // 2])):
             inputs = a * (2 if 0 < i <= skips else 1) + labels * (i <= skips)
             self.ups.append(nn.Sequential(up_conv(inputs, b, nn.BatchNorm2d), nn.Dropout(0.5 * (0 < i <= dropout))))
-        self.head = Head(widths[0] // 2, blend, kernel=3)
+        self.head = Head(widths[0] // 2, output, kernel=3)
 
     def forward(self, image: Tensor, condition: Tensor) -> Translation:
         levels = [image]
@@ -51,8 +51,8 @@ class UNet(nn.Module):
 
 
 class UNetGenerator(UNet):
-    def __init__(self, width: int, depth: int = 8, blend: bool = False) -> None:
-        super().__init__([width * min(2**i, 8) for i in range(depth)], depth - 1, blend, dropout=max(depth - 5, 0))
+    def __init__(self, width: int, depth: int = 8, output: Output = "whole") -> None:
+        super().__init__([width * min(2**i, 8) for i in range(depth)], depth - 1, output, dropout=max(depth - 5, 0))
 
 
 class EyeSwapper(nn.Module):
@@ -60,13 +60,13 @@ class EyeSwapper(nn.Module):
 
     donor: Tensor
 
-    def __init__(self, width: int, blocks: int = 4, blend: bool = False) -> None:
+    def __init__(self, width: int, blocks: int = 4, output: Output = "whole") -> None:
         super().__init__()
         self.content_encoder = encoder(3, width, blocks)
         steps = (conv(a, b, 4, 2) for a, b in pairwise([3, width, 2 * width, 4 * width]))
         self.eye_encoder = nn.Sequential(*steps, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(4 * width, 8))
         self.decoder = AdaptiveDecoder(8, width, blocks, layer_norm=False)
-        self.head = Head(width, blend)
+        self.head = Head(width, output)
         self.register_buffer("donor", torch.zeros(8))  # The mean code of the donors seen in training.
 
     @staticmethod

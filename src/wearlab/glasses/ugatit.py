@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.parametrizations import spectral_norm
 
-from wearlab.glasses.blocks import AdaptiveDecoder, Head, Translation, encoder
+from wearlab.glasses.blocks import AdaptiveDecoder, Head, Output, Translation, encoder
 from wearlab.nn.blocks import conv, with_planes
 
 
@@ -38,13 +38,13 @@ class Generator(nn.Module):
     and a convolution as a constant, which instance norm removes.
     """
 
-    def __init__(self, width: int, blocks: int = 4, conditions: int = 0, blend: bool = False) -> None:
+    def __init__(self, width: int, blocks: int = 4, conditions: int = 0, output: Output = "whole") -> None:
         super().__init__()
         self.conditions = conditions
         self.encoder = encoder(3, width, blocks)
         self.cam = CAM(4 * width)
         self.decoder = AdaptiveDecoder(4 * width + conditions, width, blocks)
-        self.head = Head(width, blend)
+        self.head = Head(width, output)
 
     def forward(self, image: Tensor, condition: Tensor) -> Translation:
         x, logits = self.cam(self.encoder(image))

@@ -1,11 +1,11 @@
-"""Training AttGAN and StarGAN to switch the Eyeglasses attribute, under WGAN-GP."""
+"""Training AttGAN and StarGAN to switch the Eyeglasses attribute."""
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from wearlab.glasses.training.face_data import FaceBatch
-from wearlab.nn.adversarial import gradient_penalty
+from wearlab.nn.adversarial import gradient_penalty, halves, hinge_critic
 from wearlab.training.method import Method, Terms
 
 
@@ -17,7 +17,7 @@ class Editing(Method):
         return self.edit(batch.face, 1 - batch.labels)
 
     def terms(self, batch: FaceBatch, output: Tensor) -> Terms:
-        realness, wears = self.critics.critic(output)
+        realness, wears = self.critics.critic(output, 1 - batch.labels)
         return {
             "adversarial": lambda: -realness.mean(),
             "label": lambda: F.binary_cross_entropy_with_logits(wears, 1.0 - batch.labels[:, 0]),
@@ -27,11 +27,12 @@ class Editing(Method):
 
     def critic_terms(self, batch: FaceBatch, output: Tensor) -> Terms:
         critic, count = self.critics.critic, len(output)
-        realness, wears = critic(torch.cat([batch.face, output.detach()]))
+        realness, wears = critic(torch.cat([batch.face, output.detach()]), torch.cat([batch.labels, 1 - batch.labels]))
         mix = torch.rand(count, device=self.device)
         return {
-            "adversarial": lambda: realness[count:].mean() - realness[:count].mean(),
-            "gradient_penalty": lambda: gradient_penalty(lambda x: critic(x)[0], batch.face, output, mix),
+            "wasserstein": lambda: realness[count:].mean() - realness[:count].mean(),
+            "gradient_penalty": lambda: gradient_penalty(lambda x: critic(x, batch.labels)[0], batch.face, output, mix),
+            "adversarial": lambda: hinge_critic(*halves([realness])),
             "label": lambda: F.binary_cross_entropy_with_logits(wears[:count], batch.labels[:, 0].float()),
         }
 

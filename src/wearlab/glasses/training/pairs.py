@@ -128,7 +128,7 @@ class PairBuilder:
         with autocast(self.device, self.run.config["trainer"]["precision"]):
             images = to_float(torch.from_numpy(np.stack(faces)).to(self.device))
             edited = put_glasses_on(editor, size, images, self.settings["eyes_only"])
-            wears = (critic(rescale(edited, (size, size)))[1] > 0).tolist()
+            wears = (critic(rescale(edited, (size, size)), edited.new_ones(len(edited), 1))[1] > 0).tolist()
         made = []
         for pair, face, image, seen in zip(pairs, faces, to_uint8(edited).permute(0, 2, 3, 1).cpu().numpy(), wears):
             made.append(overlays.Overlay(image, overlays.changed_mask(image, face)))

@@ -11,6 +11,7 @@ from wearlab.glasses.blocks import Translation, clamp_rho
 from wearlab.glasses.training.data import PairBatch
 from wearlab.io.errors import WearlabError
 from wearlab.nn.adversarial import halves, lsgan, lsgan_critic
+from wearlab.nn.pixels import dilate
 from wearlab.training.method import Method, Terms
 
 
@@ -33,6 +34,14 @@ def pixel_loss(image: Tensor, target: Tensor, mask: Tensor, focus: float) -> Ten
     return ((image - target).abs() * (1 + focus * mask)).mean()
 
 
+def blend_loss(fake: Translation, source: Tensor, target: Tensor) -> Tensor:
+    """Teach a "blend" head where the pair differs. Left to L1, it closes early and never opens again."""
+    if fake.mask is None:
+        raise WearlabError("model.weights.blend needs model.networks.generator.output=blend. Set it to 0.")
+    changed = ((source - target).abs().amax(1, keepdim=True) / 0.15 - 0.2).clamp(0, 1)
+    return F.binary_cross_entropy_with_logits(fake.mask, dilate(changed, source.shape[-1] // 64))
+
+
 class Removal(Method):
     def forward(self, batch: PairBatch) -> Removed:
         generator = self.nets.generator
@@ -50,6 +59,7 @@ class Removal(Method):
         terms: Terms = {
             "adversarial": lambda: lsgan(self.criticise(batch, fake.image), 1),
             "pixel": lambda: pixel_loss(fake.image, batch.target, batch.mask, self.settings["focus"]),
+            "blend": lambda: blend_loss(fake, batch.source, batch.target),
         }
         if same is not None:
             terms |= {

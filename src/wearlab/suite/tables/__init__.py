@@ -1,0 +1,1 @@
+"""Tables as data: from a YAML file to runs, statistics, figures and documents."""
