@@ -17,6 +17,7 @@ run_dir: null  # unless this names a folder.
 needs: {}  # Experiments that must be trained first, by role.
 one_seed: false  # As a prerequisite, keep seed 0 and serve every seed of a table.
 stand_ins: {}  # If one of these pretrained files is here, the experiment named with it serves instead.
+exports: {}  # The parts that it gives a model file, and the network behind each.
 files: {}  # Further folders that a run reads. Their contents are part of its id.
 place: {}  # The table and row that asked for the run, for the logger.
 tables: {}  # Tables that this experiment joins as a row.

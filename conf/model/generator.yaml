@@ -1,6 +1,8 @@
 # @package _global_
 defaults: [method, _self_]
 
+exports: {generator: generator}
+
 model:
   kind: tryon.generation
   networks:

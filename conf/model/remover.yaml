@@ -2,6 +2,8 @@
 # What the remover and its four baselines share, so that they are compared on equal terms.
 defaults: [method, _self_]
 
+exports: {generator: generator}
+
 model:
   networks:
     generator:

@@ -1,6 +1,8 @@
 # @package _global_
 defaults: [method, _self_]
 
+exports: {warper: warper}
+
 model:
   kind: tryon.warping
   networks:

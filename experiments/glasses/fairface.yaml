@@ -2,6 +2,7 @@
 defaults:
   - override /model: classifier
 
+exports: {classifier: classifier}
 stand_ins:
   fairface: glasses/fairface_published
 data:

@@ -1,5 +1,6 @@
 # FairFace's published weights; stands in for glasses/fairface when the file is here
 one_seed: true
+exports: {classifier: classifier}
 data:
   layout: glasses.labelled_faces
 model:

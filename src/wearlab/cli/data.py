@@ -75,3 +75,29 @@ def pairs(
     for part in ("made", "splits", "dropped"):
         print(f"{part}: {', '.join(f'{count} {name}' for name, count in summary[part].items()) or 'none'}")
     print(f"Pairs: {run.folder}\nContact sheet: {run.folder / 'contact-sheet.png'}")
+
+
+@app.command()
+def annotate(
+    folder: Annotated[Path, typer.Argument(help="Photos of persons; or a VITON-HD-style folder that lacks labels.")],
+    model: Annotated[Path, typer.Option(help="A try-on model file, whose annotator does the work.")],
+    out: Annotated[Path, typer.Option(help="A new folder for the data set.")],
+    garments: Annotated[
+        Path | None, typer.Argument(help="Flat photos of what they wear, named like the persons.")
+    ] = None,
+    device: Annotated[str | None, typer.Option(help="cuda, mps or cpu.")] = None,
+) -> None:
+    """Make a trainable try-on data set, marked as model-labelled. Labels that are already there are kept."""
+    from wearlab.inference import annotation
+    from wearlab.inference.batch import raise_failures
+    from wearlab.inference.loading import load_model
+    from wearlab.tryon.viton import VitonFolder
+
+    if garments:
+        sources, lists = annotation.plain_sources(folder, garments), []
+    else:
+        data_set = VitonFolder.open(folder)
+        sources, lists = annotation.data_set_sources(data_set), list(data_set.root.glob("*_pairs.txt"))
+    failures = annotation.annotate(sources, load_model(model, device, "tryon").labeller, out, lists)
+    print(f"{len(sources) - len(failures)} model-labelled pairs are in {out}")
+    raise_failures(failures, len(sources) - len(failures))

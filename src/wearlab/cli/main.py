@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from wearlab.cli import data, runs, tables
+from wearlab.cli import data, photos, runs, tables
 from wearlab.io.errors import Stopped, WearlabError
 
 app = typer.Typer(
@@ -14,7 +14,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in (runs, tables):
+for commands in (photos, runs, tables):
     app.add_typer(commands.app)
 app.add_typer(data.app, name="data")
 

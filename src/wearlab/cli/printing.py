@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from wearlab.io.datasets import BUILT_IN
+from wearlab.io.runs import Run
 
 if TYPE_CHECKING:
     from wearlab.suite.tables.rows import Table
@@ -20,6 +21,12 @@ def print_scores(metrics: dict[str, Any]) -> None:
         print(f"  not measured: {reason}")
     if protocol["data"]["origin"] == BUILT_IN:
         print("  These scores are on the built-in procedural data, not on photos.")
+
+
+def print_run(run: Run) -> None:
+    print(f"{run.name}: {run.folder}")
+    if metrics := run.metrics():
+        print_scores(metrics)
 
 
 def duration(seconds: float) -> str:

@@ -28,7 +28,7 @@ def train(
     cfg: Annotated[bool, typer.Option("--cfg", help="Print the settings instead of training.")] = False,
 ) -> None:
     """Train and score an experiment, after its prerequisites. Repeat the command to resume."""
-    from wearlab.cli.printing import print_scores
+    from wearlab.cli.printing import print_run
     from wearlab.suite.job import rank
     from wearlab.suite.launch import finish
     from wearlab.suite.plan import Planner
@@ -42,9 +42,7 @@ def train(
         return
     finish(runs)
     for run in [] if rank() else runs:
-        print(f"{run.name}: {run.folder}")
-        if metrics := run.metrics():
-            print_scores(metrics)
+        print_run(run)
 
 
 @app.command()

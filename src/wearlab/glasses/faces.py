@@ -11,9 +11,10 @@ from wearlab.glasses.geometry import CHIP_EYES, EYES, align
 from wearlab.io import weights
 from wearlab.io.errors import Unavailable
 
-SEARCH_SIDE = 1100  # Photos are searched at this size; dlib finds faces from about 70 pixels there.
-TILTS = (0, 25, -25)  # The detector copes with about 15 degrees either way.
-SURE, THRESHOLD = 0.6, -0.4  # Glasses lower the detector's score, so its own threshold of 0 misses wearers.
+# The tilts searched, since the detector copes with about 15 degrees either way, and the picture's side for each.
+# dlib finds faces from about 70 pixels wide.
+SEARCHES = {0: 1600, 25: 800, -25: 800}
+THRESHOLD = -0.4  # Glasses lower the detector's score, so its own threshold of 0 misses wearers.
 _lock = threading.Lock()  # dlib's detector keeps state between calls.
 
 
@@ -33,14 +34,14 @@ def _finders() -> tuple[Any, Any]:
 def find_eyes(photo: np.ndarray) -> list[tuple[np.ndarray, float]]:
     """The eyes (2×2, in the photo's pixels) and the detector's score of each face, largest first."""
     detector, predictor = _finders()
-    scale = min(SEARCH_SIDE / max(photo.shape[:2]), 2)
-    method = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
-    grey = cv2.cvtColor(photo, cv2.COLOR_RGB2GRAY)
-    if min(grey.shape) * scale < 32:
-        return []
-    grey = cv2.resize(grey, None, fx=scale, fy=scale, interpolation=method)
-    candidates = []
-    for tilt in TILTS:
+    whole, candidates = cv2.cvtColor(photo, cv2.COLOR_RGB2GRAY), []
+    for tilt, side in SEARCHES.items():
+        scale = min(side / max(whole.shape), 1.5)
+        if min(whole.shape) * scale < 32:
+            continue
+        grey = cv2.resize(
+            whole, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
+        )
         turn = cv2.getRotationMatrix2D((grey.shape[1] / 2, grey.shape[0] / 2), tilt, 1)
         extent = (np.abs(turn[:, :2]) @ grey.shape[::-1]).astype(int) + 32
         turn[:, 2] += (extent - grey.shape[::-1]) / 2
@@ -53,7 +54,7 @@ def find_eyes(photo: np.ndarray) -> list[tuple[np.ndarray, float]]:
             candidates.append(((eyes + 0.5) / scale, score))
     faces: list[tuple[np.ndarray, float]] = []
     for eyes, score in sorted(candidates, key=lambda face: -face[1]):
-        inside = ((eyes >= 0) & (eyes < photo.shape[1::-1])).all() and span(eyes) * scale > 8
+        inside = ((eyes >= 0) & (eyes < photo.shape[1::-1])).all() and span(eyes) > 8
         if inside and all(
             np.linalg.norm((eyes - seen).mean(0)) > 1.3 * max(span(seen), span(eyes)) for seen, _ in faces
         ):

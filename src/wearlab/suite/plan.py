@@ -15,7 +15,7 @@ from wearlab.io.files import digest, fingerprint
 from wearlab.io.kinds import code_digest, resolve
 from wearlab.io.runs import Config, Run
 from wearlab.suite.catalogue import Catalogue
-from wearlab.suite.config import Composer, expand_sweep, flatten, key_of
+from wearlab.suite.config import GROUPS, Composer, expand_sweep, flatten, key_of
 
 # Overrides of these keys reach prerequisites too. Others reach them only as `EXPERIMENT:key=value` or `all:key=value`.
 SHARED = re.compile(r"(scale|runs|data\.root|data\.cache|trainer|logger|launcher)(\..*)?")
@@ -100,10 +100,12 @@ class Planner:
                     stand_in, [o for o in own if SHARED.fullmatch(key_of(o)) and "data." not in o], helper
                 )
                 return {**config, "files": {file: str(path)}}
-        _check_types(flatten(self.composer.compose(experiment, ()) if own else config), flatten(config))
+        typed = [key for key in map(key_of, own) if key not in (*GROUPS, "runs", "run_dir", "data.root")]
+        defaults = flatten(self.composer.compose(experiment, ())) if typed else {}
+        _check_types({key: defaults.get(key) for key in typed}, flatten(config))
         if seed is not None and not (helper and config["one_seed"]):
             config["seed"] = seed
-        data = config["data"]
+        config["runs"], data = str(Path(str(config["runs"])).expanduser().absolute()), config["data"]
         data["root"] = None if data["root"] in (None, "") else str(Path(str(data["root"])).expanduser().absolute())
         try:
             config["source"] = self.describe(data["layout"], data["root"])
@@ -153,7 +155,7 @@ def _check_types(defaults: dict[str, Any], settings: dict[str, Any]) -> None:
             raise WearlabError(f"{key} must be true or false, not '{value}'.")
         if type(default) in (int, float) and (type(value) not in (int, float) or not value >= 0):
             raise WearlabError(f"{key} must be a number from 0 up, not '{value}'.")
-        if isinstance(default, list) and not isinstance(value, list):
+        if isinstance(default, list) and not isinstance(value, list | None):
             raise WearlabError(f"{key} must be a list such as {default}, not '{value}'.")
     for key in ("budget.images", "budget.batch", "trainer.devices", "trainer.num_nodes", "trainer.validations"):
         if not settings[key] >= 1 or settings[key] != int(settings[key]):

@@ -73,6 +73,15 @@ class JudgeEvaluation(Evaluation):
                     share(f"called_bare_{kind}", names, damaged, BARE)
 
 
+class DetectorEvaluation(JudgeEvaluation):
+    def measure(self, system: System, scorer: Scorer) -> None:
+        for names, batch in self.data.batches(self.split, self.device, 32):
+            with self.autocast():
+                right = (system(batch.face) == batch.labels[:, 0]).float()
+            for wears, metric in enumerate(("right_bare", "right_glasses")):
+                scorer.add(metric, Mean, names, right.masked_fill(batch.labels[:, 0] != wears, torch.nan))
+
+
 class ConditionEvaluation(Evaluation):
     """Held-out accuracy. The trivial baseline answers with the training split's most common class."""
 

@@ -92,7 +92,8 @@ def summarise(table: Table, tally: dict[str, int], raters: int) -> Summary:
     # A column such as flow error exists only on data that allows it.
     metrics = [metric for metric in spec.metrics if not records or any(metric in r["scores"] for r in records)]
     own = next((scores[row.spec.label].metrics[0] for row in table.rows if row.results and not row.outside), None)
-    first, votes, rows = own or next(iter(records), {}), sum(tally.values()), []
+    first: dict[str, Any] = own or next(iter(records), {})
+    votes, rows = sum(tally.values()), []
     for row in table.rows:
         mine, label = scores[row.spec.label], row.spec.label
         other = scores.get(row.spec.ablates or "")

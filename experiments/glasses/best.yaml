@@ -1,0 +1,32 @@
+# Our own remover: a pretrained U-Net that inpaints the glasses' mask
+defaults:
+  - override /data: pairs
+  - override /model: remover
+  - override /scoring: removal
+
+needs:
+  pairs: glasses/rendered_pairs
+data:
+  size: ${sized:64,128,256}
+model:
+  kind: glasses.removal
+  networks:
+    generator:
+      kind: glasses.inpainter
+      width: ${sized:16,64,64}
+      output: blend
+      pretrained: ${sized:null,resnet18,resnet18}
+  critics:
+    critic:
+      kind: patchgan
+      width: ${sized:4,16,64}
+      spectral: true
+  weights: {adversarial: 0.3, pixel: 10, blend: 3}
+  focus: 8
+  critic_sees_source: false
+  optimizer:
+    lr: ${sized:3.0e-3,1.0e-3,4.0e-4}
+    critic_lr: 1.0e-3
+budget:
+  images: ${sized:32,14000,2000000}
+  batch: ${sized:4,8,32}

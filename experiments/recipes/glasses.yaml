@@ -1,0 +1,4 @@
+# make glasses-model: glasses/best and the detector
+runs:
+  glasses/best:
+  glasses/detector:

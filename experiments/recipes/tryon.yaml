@@ -1,0 +1,4 @@
+# make tryon-model: GC-VTON and the annotator
+runs:  # Each experiment, with its overrides.
+  tryon/generator:
+  tryon/annotator:

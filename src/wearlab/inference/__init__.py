@@ -1,0 +1,1 @@
+"""Model files and folders of photos. Nothing here reaches Lightning or Hydra."""

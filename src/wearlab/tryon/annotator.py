@@ -1,0 +1,84 @@
+"""The annotator: parse map, DensePose parts, pose and flat-garment mask from a plain photo, in one pass."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from wearlab.nn.blocks import Decoder, Encoder, conv
+from wearlab.nn.device import channels_last
+from wearlab.nn.pixels import imagenet, rescale
+from wearlab.tryon import labels
+from wearlab.tryon.flow import identity_grid
+
+PATCH = 14
+OUTPUTS = (labels.LABELS, labels.PARTS, 1, len(labels.UPPER_JOINTS))
+
+
+@dataclass
+class Annotations:
+    """Logits at half the annotator's size. A person's photo has no flat garment, and a garment's photo no person."""
+
+    parse: Tensor
+    parts: Tensor
+    garment_mask: Tensor
+    joints: Tensor  # One map for each upper-body joint,
+    found: Tensor  # and BJ: whether it is in the picture.
+
+
+class Annotator(nn.Module):
+    """A light U-Net for the edges, over a frozen DINOv2-small for the meaning, which sees `tokens` patches."""
+
+    def __init__(self, size: Sequence[int], widths: Sequence[int], tokens: Sequence[int] | None = None) -> None:
+        super().__init__()
+        self.size, self.tokens = (size[0], size[1]), tokens
+        self.encoder = Encoder(3, widths, blocks=0)
+        if tokens:
+            from timm.models.vision_transformer import VisionTransformer
+
+            pixels = (tokens[0] * PATCH, tokens[1] * PATCH)
+            self.backbone = VisionTransformer(pixels, PATCH, num_classes=0, embed_dim=384, num_heads=6, init_values=1.0)
+            self.backbone.requires_grad_(False)
+        self.join = conv(widths[-1] + (2 * 384 if tokens else 0) + 2, widths[-1], 1, norm=nn.BatchNorm2d)
+        self.context = nn.Sequential(*(conv(widths[-1], widths[-1], norm=nn.BatchNorm2d) for _ in range(2)))
+        self.decoder = Decoder(widths, [max(width, widths[1]) for width in widths[:-1]], blocks=0)
+        # The coarse features vote directly, so the fine ones need only mend the edges.
+        self.coarse, self.fine = nn.Conv2d(widths[-1], sum(OUTPUTS), 1), nn.Conv2d(widths[1], sum(OUTPUTS), 1)
+        self.found = nn.Linear(widths[-1], OUTPUTS[-1])
+
+    def load_pretrained(self, state: dict[str, Tensor]) -> None:
+        from timm.layers import resample_abs_pos_embed
+
+        self.backbone.load_state_dict(
+            {**state, "pos_embed": resample_abs_pos_embed(state["pos_embed"], list(self.tokens or ()))}
+        )
+
+    def forward(self, photo: Tensor) -> Annotations:
+        levels = self.encoder(channels_last(rescale(photo, self.size)))
+        features = [levels[-1], identity_grid(levels[-1]).expand(len(photo), -1, -1, -1)]
+        if self.tokens:
+            with torch.no_grad():
+                seen = imagenet(rescale(photo, [count * PATCH for count in self.tokens]))
+                taps: Any = self.backbone.forward_intermediates(seen, [7, 11], norm=True, intermediates_only=True)
+            features += [rescale(channels_last(tap), levels[-1].shape[-2:]) for tap in taps]
+        joined = self.join(channels_last(torch.cat([x.to(levels[-1].dtype) for x in features], 1)))
+        levels[-1] = joined + self.context(joined)
+        fine = self.fine(self.decoder(levels))
+        parse, parts, mask, joints = (
+            (fine + rescale(self.coarse(levels[-1]), fine.shape[-2:])).float().split(OUTPUTS, 1)
+        )
+        return Annotations(parse, parts, mask, joints, self.found(levels[-1].amax((2, 3))).float())
+
+
+def read_out(out: Annotations, size: Sequence[int]) -> dict[str, Tensor]:
+    """The labels in the form that the data readers give them."""
+    maps = {field: rescale(getattr(out, field), list(size)).argmax(1).to(torch.uint8) for field in ("parse", "parts")}
+    maps["garment_mask"] = (rescale(out.garment_mask, list(size))[:, 0] > 0).to(torch.uint8) * 255
+    # Sharpened, so that a faint second peak at the other arm does not pull the mean.
+    places = (3 * out.joints).flatten(2).softmax(2) @ (identity_grid(out.joints)[0].flatten(1).T + 1) / 2
+    found = (out.found > 0).float()[..., None]
+    pose = places.new_zeros(len(places), labels.JOINTS, 3)
+    pose[:, list(labels.UPPER_JOINTS)] = torch.cat([places * found, found], 2)
+    return {**maps, "pose": pose}
