@@ -77,7 +77,8 @@ def read_out(out: Annotations, size: Sequence[int]) -> dict[str, Tensor]:
     maps = {field: rescale(getattr(out, field), list(size)).argmax(1).to(torch.uint8) for field in ("parse", "parts")}
     maps["garment_mask"] = (rescale(out.garment_mask, list(size))[:, 0] > 0).to(torch.uint8) * 255
     # Sharpened, so that a faint second peak at the other arm does not pull the mean.
-    places = (3 * out.joints).flatten(2).softmax(2) @ (identity_grid(out.joints)[0].flatten(1).T + 1) / 2
+    chances = (3 * out.joints).flatten(2).softmax(2)
+    places = (chances[:, :, None] * (identity_grid(out.joints).flatten(2)[:, None] + 1) / 2).sum(3)
     found = (out.found > 0).float()[..., None]
     pose = places.new_zeros(len(places), labels.JOINTS, 3)
     pose[:, list(labels.UPPER_JOINTS)] = torch.cat([places * found, found], 2)
