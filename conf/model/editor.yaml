@@ -13,20 +13,20 @@ model:
       width: ${sized:8,16,64}
       output: ${sized:residual,residual,whole}
   critics:
-    critic:
-      kind: glasses.label_critic
-      size: ${data.size}
-      width: ${sized:4,16,64}
-      layers: ${sized:3,4,6}
-      per_label: ${sized:true,true,false}
-      spectral: ${.per_label}
-  critic_weights:  # WGAN-GP, as published, needs many more steps than a hinge loss under spectral norm.
+    critic: ${sized:${model.choices.features},${model.choices.features},${model.choices.published}}
+  choices:
+    published: {kind: glasses.label_critic, size: "${data.size}", width: 64, layers: 6}
+    features:
+      kind: glasses.feature_critic
+      width: ${sized:8,64,64}
+      pretrained: ${sized:null,resnet18,resnet18}
+  critic_weights:  # WGAN-GP, as published, needs many more steps than a hinge loss on frozen features.
     wasserstein: ${sized:0,0,1}
     gradient_penalty: ${sized:0,0,10}
     adversarial: ${sized:1,1,0}
     label: 1
   optimizer:
-    lr: ${sized:2.0e-3,4.0e-4,2.0e-4}
+    lr: ${sized:2.0e-3,7.0e-4,2.0e-4}
     critic_lr: ${sized:2.0e-3,1.0e-3,2.0e-4}
     critic_steps: ${sized:1,1,5}
     ema: ${sized:0,0.98,0}

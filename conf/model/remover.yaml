@@ -13,10 +13,10 @@ model:
     critic:
       width: ${sized:4,12,64}
   optimizer:
-    lr: ${sized:3.0e-3,1.5e-3,2.0e-4}
+    lr: ${sized:3.0e-3,2.0e-3,2.0e-4}
     critic_lr: 2.0e-4
     ema: ${sized:0,0.98,0}
 
 budget:
-  images: ${sized:32,4800,2000000}
+  images: ${sized:32,5600,2000000}
   batch: ${sized:4,4,2}

@@ -11,5 +11,5 @@ model:
       depth: ${sized:3,4,5}
   weights:
     adversarial: 1
-    label: ${sized:0.5,0.5,10}
-    reconstruction: ${sized:30,30,100}
+    label: ${sized:0.1,0.1,10}
+    reconstruction: ${sized:2,2,100}

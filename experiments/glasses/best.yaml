@@ -18,10 +18,10 @@ model:
       pretrained: ${sized:null,resnet18,resnet18}
   critics:
     critic:
-      kind: patchgan
-      width: ${sized:4,16,64}
-      spectral: true
-  weights: {adversarial: 0.3, pixel: 10, blend: 3}
+      kind: glasses.bare_critic
+      width: ${sized:8,64,64}
+      pretrained: ${sized:null,resnet18,resnet18}
+  weights: {adversarial: 0.5, pixel: 10, blend: 3}
   focus: 8
   critic_sees_source: false
   optimizer:

@@ -24,3 +24,5 @@ model:
     blend: ${sized:3,3,0}
   focus: ${sized:8,8,0}  # The pixel loss's extra weight inside the glasses.
   critic_sees_source: false
+  optimizer:
+    betas: ${sized:[0.8,0.99],[0.8,0.99],[0.5,0.999]}

@@ -10,15 +10,17 @@ files:
   frames: null  # A folder of your own transparent PNG frames, for model.mix.own_frames.
 model:
   kind: glasses.pair_builder
-  mix:  # Shares of the training pairs. The paper's: editors at 7:3, overlays at a tenth of them, and bare faces.
-    attgan: 63
-    stargan: 27
-    flat: 9
-    rendered: 0
+  # Shares of the training pairs. The paper's are editors at 7:3, overlays at a tenth of them, and bare faces.
+  # Editors trained for minutes draw few kinds of glasses, so smaller scales lean on rendered overlays.
+  mix:
+    attgan: ${sized:14,14,63}
+    stargan: ${sized:6,6,27}
+    flat: ${sized:15,15,9}
+    rendered: ${sized:55,55,0}
     own_frames: 0
     bare: 10
   eyes_only: true  # Keep an editor's changes to the eye region.
   held_out: ${sized:24,400,5000}  # The most validation pairs, and the most test pairs.
 budget:
-  images: ${sized:160,4800,110000}
+  images: ${sized:160,5600,110000}
   batch: 1

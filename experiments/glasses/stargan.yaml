@@ -10,4 +10,4 @@ model:
       kind: glasses.stargan
       blocks: ${sized:1,4,6}
       first_norm: ${sized:false,false,true}
-  weights: {adversarial: 1, label: "${sized:0.5,0.5,1}", cycle: 10}
+  weights: {adversarial: 1, label: "${sized:0.1,0.1,1}", cycle: "${sized:2,2,10}"}

@@ -9,6 +9,15 @@ from wearlab.nn.device import channels_last
 from wearlab.nn.pixels import imagenet, rescale
 
 
+def resnet_stages(width: int) -> nn.Module:
+    """At `width` 64, ResNet-18 up to its third stage."""
+    from timm.models.resnet import BasicBlock, ResNet
+
+    resnet = ResNet(BasicBlock, (2, 2, 2, 1), 0, channels=(width, 2 * width, 4 * width, 8))  # type: ignore[arg-type]
+    del resnet.layer4
+    return resnet
+
+
 class ResNetClassifier(nn.Module):
     """At `width` 64, `layers` [2, 2, 2, 2] is ResNet-18 and [3, 4, 6, 3] ResNet-34, with torchvision's names."""
 

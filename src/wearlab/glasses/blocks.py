@@ -97,10 +97,12 @@ class Head(nn.Module):
         if output not in get_args(Output):
             raise unknown("output", output, get_args(Output))
         self.output = output
+        # Instance norm drops the photo's colours, and two halvings the exact place of a thin frame.
+        self.skip = conv(3, width, 5, slope=None) if output == "blend" else None
         self.conv = conv(width, 3 + (output == "blend"), kernel, slope=None, padding=padding)
 
     def forward(self, features: Tensor, image: Tensor) -> Translation:
-        out = self.conv(features).float()
+        out = self.conv((features + self.skip(image)).relu_() if self.skip else features).float()
         if self.output == "blend":
             return Translation(torch.lerp(image, out[:, :3].tanh(), out[:, 3:].sigmoid()), mask=out[:, 3:])
         if self.output == "residual":  # Nearly tanh(atanh(image) + out), but able to darken pure white.

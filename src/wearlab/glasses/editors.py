@@ -40,25 +40,19 @@ class StarGAN(nn.Module):
 
 
 class LabelCritic(nn.Module):
-    """A critic with a second head that says whether a face wears glasses.
+    """StarGAN's Wasserstein critic, with a second head that says whether a face wears glasses."""
 
-    With `per_label` it has one score for wearers and one for bare faces. In a short run the label head alone is
-    fooled by coloured noise, whereas this asks the editor for what real wearers look like.
-    """
-
-    def __init__(self, size: int, width: int, layers: int, per_label: bool = False, spectral: bool = False) -> None:
+    def __init__(self, size: int, width: int, layers: int) -> None:
         super().__init__()
         widths = [3, *(width * 2**i for i in range(layers))]
-        self.body = nn.Sequential(*(conv(a, b, 4, 2, slope=0.1, spectral=spectral) for a, b in pairwise(widths)))
-        side = size // 2**layers
-        self.realness = nn.Conv2d(widths[-1], 2, side) if per_label else nn.Conv2d(widths[-1], 1, 3, padding=1)
-        self.label = nn.Conv2d(widths[-1], 1, side, bias=False)
+        self.body = nn.Sequential(*(conv(a, b, 4, 2, slope=0.01) for a, b in pairwise(widths)))
+        self.realness = nn.Conv2d(widths[-1], 1, 3, padding=1, bias=False)
+        self.label = nn.Conv2d(widths[-1], 1, size // 2**layers, bias=False)
 
     def forward(self, image: Tensor, wears: Tensor) -> tuple[Tensor, Tensor]:
-        """B scores of how real the faces look for their B1 labels, and B logits that they wear glasses."""
+        """B scores and B logits. It is not told the labels."""
         x = self.body(image)
-        scores = self.realness(x).float().mean((2, 3))
-        return torch.where(wears[:, 0] > 0, scores[:, -1], scores[:, 0]), self.label(x).float().flatten()
+        return self.realness(x).float().mean((1, 2, 3)), self.label(x).float().flatten()
 
 
 def put_glasses_on(editor: nn.Module, size: int, faces: Tensor, eyes_only: bool = True) -> Tensor:

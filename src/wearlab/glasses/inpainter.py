@@ -6,6 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from wearlab.glasses.backbone import resnet_stages
 from wearlab.glasses.blocks import Head, Translation
 from wearlab.nn.blocks import Decoder, conv
 from wearlab.nn.device import channels_last
@@ -14,14 +15,11 @@ from wearlab.nn.pixels import imagenet
 
 class Inpainter(nn.Module):
     def __init__(self, width: int, output: str = "blend") -> None:
-        from timm.models.resnet import BasicBlock, ResNet
-
         super().__init__()
         if output != "blend":
             raise ValueError("it redraws a band of the face, so its output must be 'blend'")
         channels = (width, 2 * width, 4 * width)
-        self.resnet: Any = ResNet(BasicBlock, (2, 2, 2, 1), 0, channels=(*channels, 8))  # type: ignore[arg-type]
-        del self.resnet.layer4
+        self.resnet: Any = resnet_stages(width)
         # Each eye also sees the other, through the mirrored features.
         self.mirror = conv(8 * width, 4 * width, 1, norm=nn.BatchNorm2d)
         self.decoder = Decoder([64 + 12, *channels], [width * 3 // 4, width, width * 3 // 2], blocks=1)

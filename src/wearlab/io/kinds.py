@@ -40,6 +40,8 @@ KINDS = {
     "glasses.attgan": "glasses.editors:AttGAN",
     "glasses.stargan": "glasses.editors:StarGAN",
     "glasses.label_critic": "glasses.editors:LabelCritic",
+    "glasses.feature_critic": "glasses.feature_critic:FeatureCritic",
+    "glasses.bare_critic": "glasses.feature_critic:BareCritic",
     "glasses.fairface": "glasses.conditions:FairFace",
     "glasses.judge": "glasses.judge:Judge",
     "glasses.detector": "glasses.detector:Detector",

@@ -29,5 +29,5 @@ def plan_pairs(
             f"{data} has no wearers to teach the editors, so all pairs are overlays. See --editor-data.",
             file=sys.stderr,
         )
-        given += ["model.mix.attgan=0", "model.mix.stargan=0", "model.mix.rendered=90"]
+        given += ["model.mix.attgan=0", "model.mix.stargan=0", "model.mix.rendered=75"]
     return Planner().command([*given, *overrides])

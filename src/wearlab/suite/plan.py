@@ -212,5 +212,5 @@ def pretrained_files(run: Run) -> list[str]:
     """The registry files without which this run cannot train."""
     model = run.config["model"]
     losses = [spec for name, spec in model.get("losses", {}).items() if model["weights"].get(name)]
-    specs = [*model.get("networks", {}).values(), *losses]
+    specs = [*model.get("networks", {}).values(), *model.get("critics", {}).values(), *losses]
     return [spec["pretrained"] for spec in specs if spec and spec.get("pretrained")]

@@ -1,0 +1,74 @@
+PYTHON ?= python3
+BIN := .venv/bin
+WEARLAB := $(BIN)/wearlab
+SCALE ?= small
+SEEDS ?= 1
+TABLES := $(basename $(notdir $(wildcard experiments/tables/*.yaml)))
+
+# A value reaches the shell as one word, whatever it holds. A leading ~/ is the home folder, as the user means it.
+quote = '$(subst ','\'',$(1))'
+path = $(call quote,$(if $(filter ~/%,$(firstword $(1))),$(HOME)$(subst ^~,,^$(1)),$(1)))
+setting = $(if $(value $(1)),$(call quote,$(2)=$(value $(1))))
+OVERRIDES = $(call setting,LAUNCHER,launcher) $(call setting,LOGGER,logger) $(call setting,PARTITION,launcher.partition) \
+	$(call setting,ACCOUNT,launcher.account) $(call setting,GPUS,trainer.devices) $(call setting,MINUTES,launcher.minutes) $(ARGS)
+OPTIONS = --scale $(call quote,$(SCALE)) $(if $(value DATA),--data $(call path,$(value DATA))) $(OVERRIDES)
+
+.DEFAULT_GOAL := help
+.PHONY: help install demo test test-slow lint reproduce-table reproduce-tables tryon-model glasses-model results
+
+help:
+	@sed -n 's/^\([a-z%-]*\):.*## \(.*\)/\1|\2/p' Makefile | awk -F'|' '{printf "make %-20s%s\n", $$1, $$2}'
+
+.venv/core: pyproject.toml
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+# dlib compiles for minutes. PyPI's cmake goes on the path for it, so only a C++ compiler need be installed.
+.venv/all: .venv/core
+	$(BIN)/pip install --quiet cmake
+	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@
+
+.venv/lint: .venv/core
+	$(BIN)/pip install --quiet --editable '.[lint]'
+	touch $@
+
+install: .venv/all ## Make .venv with everything, dlib included
+
+demo: .venv/core ## Train both papers on built-in data, and leave a picture and two toy models in demo/
+	$(WEARLAB) demo
+
+test: .venv/all ## The quick tests
+	$(BIN)/pytest -q -n 2 --dist loadfile -m 'not slow' $(ARGS)
+
+test-slow: .venv/all ## Whole tables, paper-size steps, installs, clusters and kill trials
+	$(BIN)/pytest -q -m slow $(ARGS)
+
+lint: .venv/lint ## ruff, mypy and the import rules
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+reproduce-table: .venv/core ## TABLE=NAME [DATA=DIR] [SCALE=small] [SEEDS=1] [LAUNCHER=…] [LOGGER=…] [ARGS=…]
+	$(if $(TABLE),,$(error Give TABLE=NAME, one of: $(TABLES)))
+	$(WEARLAB) table $(call quote,$(TABLE)) --seeds $(call quote,$(SEEDS)) $(OPTIONS)
+
+reproduce-table-%: .venv/core ## The same, with the table's name in place of %
+	$(WEARLAB) table $* --seeds $(call quote,$(SEEDS)) $(OPTIONS)
+
+reproduce-tables: ## Every table; one that fails does not stop the others
+	$(MAKE) --keep-going $(addprefix reproduce-table-,$(TABLES))
+
+tryon-model: ## DATA=DIR OUT=FILE: from VITON-HD to a try-on model file
+tryon-model: GET = VITON-HD from https://github.com/shadow2496/VITON-HD
+glasses-model: ## DATA=DIR OUT=FILE: from CelebA to a glasses model file
+glasses-model: GET = CelebA (aligned photos, attributes, identities) from https://mmlab.ie.cuhk.edu.hk/projects/CelebA.html
+tryon-model glasses-model: %-model:
+	$(if $(value DATA),,$(error Give DATA=DIR. Download $(GET)))
+	$(MAKE) --no-print-directory install
+	$(WEARLAB) recipe $* --out $(call path,$(or $(value OUT),$*.safetensors)) $(OPTIONS)
+
+results: .venv/core ## [FROM="runs/tables/NAME-small …"]: record these tables, and rewrite docs/results.md
+	$(BIN)/python -m wearlab.suite.tables.results $(FROM)
