@@ -63,7 +63,7 @@ class Planner:
             return runs
 
         needs, scoring = prerequisites(config["needs"]), config["scoring"]
-        judges = prerequisites(scoring["needs"], scoring["optional"])
+        judges = prerequisites(scoring["needs"], scoring["optional"]) if scoring["kind"] else {}
         data = {key: value for key, value in config["data"].items() if key not in NOT_IN_ID}
         decisive = {key: config[key] for key in ("version", "model", "budget", "seed")}
         decisive |= {

@@ -1,0 +1,34 @@
+"""Three calls that keep notebooks free of logic."""
+
+from pathlib import Path
+
+from PIL import Image
+
+from wearlab.io.kinds import resolve
+from wearlab.io.runs import Run
+from wearlab.suite.launch import finish
+from wearlab.suite.plan import Planner
+from wearlab.suite.tables.rows import Table
+from wearlab.suite.tables.write import write_table
+from wearlab.training.grids import grid
+
+
+def train(experiment: str, *overrides: str) -> Run:
+    """`wearlab train`, returning the finished run."""
+    run = Planner().command([f"experiment={experiment}", *overrides])
+    finish([run])
+    return run
+
+
+def show(run: Run, *panels: str, count: int = 6) -> Image.Image:
+    """One row for each named panel of the run's first test images."""
+    evaluation = resolve(run.config["scoring"]["kind"])(run)
+    made = evaluation.panels(evaluation.system(), None, count)
+    return Image.fromarray(grid([made[name] for name in panels]))
+
+
+def table(name: str, *overrides: str, seeds: int = 1) -> Path:
+    """`wearlab table`, returning its folder."""
+    planned = Table(name, overrides, seeds)
+    planned.complete()
+    return write_table(planned, None)

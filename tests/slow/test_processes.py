@@ -1,0 +1,124 @@
+import json
+import os
+import random
+import signal
+import socket
+import subprocess
+import sys
+import time
+
+import pytest
+import torch
+
+from wearlab.suite.plan import is_done
+from wearlab.tryon.viton import VitonFolder
+
+pytestmark = pytest.mark.slow
+
+MODULES = ["tryon/full", "tryon/generator", "glasses/cgan"]
+# Loaded into every process of a run, to record the weights that each ends with.
+SPY = """
+import os
+if "RANK" in os.environ:
+    import torch
+    from wearlab.training.method import Method
+    Method.on_train_end = lambda self: torch.save(dict(self.named_parameters()), f"rank-{self.global_rank}.pt")
+"""
+
+
+@pytest.fixture(scope="module")
+def odd_people(tmp_path_factory):
+    VitonFolder.write_demo(folder := tmp_path_factory.mktemp("odd"), 30)
+    assert len(VitonFolder(folder).names("test")) == 3
+    return folder
+
+
+def spied(tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(SPY)
+    return {"cwd": tmp_path, "env": {**os.environ, "PYTHONPATH": str(tmp_path)}}
+
+
+def assert_in_step_and_scored_as_one(cli, tmp_path):
+    torch.testing.assert_close(*(torch.load(tmp_path / f"rank-{rank}.pt") for rank in range(2)), rtol=0, atol=0)
+    assert json.loads((tmp_path / "run/provenance.json").read_text())["processes"] == 2
+    together = json.loads((tmp_path / "run/metrics.json").read_text())
+    assert json.loads(cli("evaluate", tmp_path / "run", "--json").out)["scores"] == together["scores"]
+    assert next(iter(together["protocol"]["samples"].values())) % 2
+
+
+@pytest.mark.parametrize("experiment", MODULES)
+def test_two_ddp_processes(experiment, cli, spawn, trained, odd_people, tmp_path, home):
+    odd = f"data.root={odd_people}" if experiment.startswith("tryon") else "glasses/pairs:model.held_out=7"
+    trained(experiment, odd)
+    command = [
+        "train",
+        f"experiment={experiment}",
+        "scale=tiny",
+        odd,
+        f"runs={home}/runs",
+        "run_dir=run",
+        "trainer.devices=2",
+    ]
+    process = spawn(*command, **spied(tmp_path))
+    assert (said := process.communicate(timeout=300)[0]) and process.returncode == 0, said
+    assert_in_step_and_scored_as_one(cli, tmp_path)
+
+
+def test_two_nodes_under_torchrun(cli, odd_people, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    torchrun = [
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        "--nnodes=2",
+        "--master-addr=127.0.0.1",
+        f"--master-port={port}",
+    ]
+    train = [
+        "-m",
+        "wearlab",
+        "train",
+        "experiment=tryon/generator",
+        "scale=tiny",
+        f"data.root={odd_people}",
+        "run_dir=run",
+    ]
+    nodes = [subprocess.Popen([*torchrun, f"--node-rank={rank}", *train], **spied(tmp_path)) for rank in range(2)]
+    assert [node.wait(300) for node in nodes] == [0, 0]
+    assert_in_step_and_scored_as_one(cli, tmp_path)
+    assert len(list(tmp_path.glob("runs/tryon/full/*"))) == 1
+
+
+@pytest.mark.parametrize("launcher", ["joblib", "submitit_local"])
+def test_a_sweep_through_hydras_launchers(launcher, spawn, plan, tmp_path):
+    settings = ["scale=tiny", f"runs={tmp_path}", "model.weights.consistency=1"]
+    process = spawn("train", "-m", "experiment=tryon/loc,tryon/full", f"launcher={launcher}", *settings)
+    said = process.communicate(timeout=300)[0]
+    assert process.returncode == 1 and "needs GlobalNet" in said and "Traceback" not in said, said
+    assert is_done(plan("tryon/full", *settings))
+
+
+@pytest.mark.parametrize("experiment", MODULES)
+def test_kills_at_random_moments_change_nothing(experiment, spawn, trained, weights_of, tmp_path, home):
+    unbroken, rng, checkpoint = (
+        trained(experiment, "budget.images=320"),
+        random.Random(0),
+        tmp_path / "checkpoints/last.ckpt",
+    )
+    command = ["train", f"experiment={experiment}", "scale=tiny", "budget.images=320", f"run_dir={tmp_path}"]
+    for number in (signal.SIGKILL, signal.SIGTERM, signal.SIGINT):
+        started = time.time()
+        process = spawn(*command, "trainer.checkpoint_seconds=0")
+        while process.poll() is None and not any(
+            p.stat().st_mtime > started for p in checkpoint.parent.glob("last.ckpt")
+        ):
+            time.sleep(0.05)
+        time.sleep(rng.uniform(0, 0.4))
+        process.send_signal(number)
+        said = process.communicate()[0]
+        assert process.returncode != 0 and (number == signal.SIGKILL or "and saved" in said), said
+    twins = [spawn(*command) for _ in range(2)]  # Two commands at one run take turns.
+    assert [(twin.communicate(), twin.returncode)[1] for twin in twins] == [0, 0]
+    torch.testing.assert_close(weights_of(tmp_path), weights_of(unbroken.folder), rtol=0, atol=0)
+    assert (tmp_path / "log.csv").read_text() == (unbroken.folder / "log.csv").read_text()

@@ -1,0 +1,84 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+
+import pytest
+
+from wearlab.io import weights
+from wearlab.io.files import bundled_dir
+from wearlab.suite.catalogue import Catalogue
+
+pytestmark = pytest.mark.slow
+
+HELPERS = {"warper": "tryon/full", "pairs": "glasses/pairs", "classifier": "glasses/fairface"}
+TRAINED = [name for name in Catalogue().experiments if not name.endswith(("pairs", "published"))]
+
+
+@pytest.mark.parametrize("name", Catalogue().tables)
+def test_every_table_runs_and_a_repeat_trains_nothing(cli, tmp_path, name):
+    command = ["table", name, "--scale", "tiny", "--out", tmp_path]
+    cli(*command)
+    rows = json.loads((tmp_path / "table.json").read_text())["rows"]
+    assert sum(row["status"] == "measured" for row in rows) >= 2 and len(list(tmp_path.glob("figures/*.png"))) >= 5
+    assert "running" not in cli(*command).err
+
+
+@pytest.fixture(scope="module")
+def pretrained(tmp_path_factory):
+    """Pretrained files are kept in the user's own cache, not downloaded again for each test run."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("WEARLAB_CACHE")
+        return weights.weights_dir()
+
+
+@pytest.mark.parametrize("experiment", TRAINED)
+def test_every_experiment_takes_steps_at_paper_size(experiment, cli, plan, pretrained, monkeypatch, tmp_path):
+    import torch
+
+    monkeypatch.setenv("WEARLAB_WEIGHTS", str(pretrained))
+    overrides = [
+        "scale=paper",
+        "all:budget.images=2",
+        "all:budget.batch=1",
+        "trainer.validations=1",
+        "trainer.validation_images=1",
+    ]
+    overrides += ["all:scoring.kind=null"]
+    overrides += ["all:model.optimizer.critic_steps=1"]
+    if "pairs" in (needs := plan(experiment).needs):
+        pairs = needs["pairs"].name
+        overrides += [f"{pairs}:model.mix={{attgan:0,stargan:0}}", f"{pairs}:model.held_out=2"]
+    run = plan(experiment, *overrides)
+    cli("train", f"experiment={experiment}", *overrides)
+    checkpoint = torch.load(run.checkpoint, weights_only=True, mmap=True)
+    for optimizer in checkpoint["optimizer_states"]:
+        assert any(state["step"] == 2 and state["exp_avg"].any() for state in optimizer["state"].values())
+    if experiment not in HELPERS.values():
+        shutil.rmtree(run.folder)  # Each is hundreds of megabytes.
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_install_outside_the_checkout_trains_and_edits_photos(source, tmp_path, toys):
+    pip = [sys.executable, "-m", "pip", "--quiet"]
+    if source == "wheel":
+        subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, bundled_dir()], check=True)
+    package = next(tmp_path.glob("*.whl")) if source == "wheel" else f"git+{bundled_dir().as_uri()}"
+    subprocess.run([*pip, "install", "--no-deps", "--target", tmp_path / "site", package], check=True)
+    # Without site's start-up files the editable install is out of reach; the dependencies are not.
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join([str(tmp_path / "site"), sysconfig.get_path("purelib")])}
+    for arguments in (
+        ["train", "-m", "experiment=glasses/cgan,tryon/generator", "scale=tiny"],
+        ["try-on", toys / "person.png", toys / "garment.png", "--model", toys / "tryon.safetensors", "--out", "a.png"],
+        ["remove-glasses", toys / "face.png", "--model", toys / "glasses.safetensors", "--out", "."],
+    ):
+        subprocess.run([sys.executable, "-S", "-m", "wearlab", *arguments], cwd=tmp_path, env=environment, check=True)
+    assert len(list(tmp_path.glob("runs/*/*/*/metrics.json"))) == 7 and len(list(tmp_path.glob("*.png"))) == 2
+
+
+@pytest.mark.parametrize(("experiment", "graphs"), [("tryon/generator", 3), ("glasses/cgan", 3), ("glasses/best", 2)])
+def test_onnx_graphs_agree_with_torch(cli, trained, tmp_path, experiment, graphs):
+    said = cli("export", trained(experiment).folder, "--out", tmp_path / "model.safetensors", "--onnx").out
+    assert len(list(tmp_path.glob("model.*.onnx"))) == said.count("of torch") == graphs
