@@ -13,3 +13,6 @@ model:
     adversarial: 1
     label: ${sized:0.1,0.1,10}
     reconstruction: ${sized:2,2,100}
+
+budget:
+  images: ${sized:96,20000,10000000}

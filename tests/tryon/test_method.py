@@ -101,7 +101,8 @@ def gradients(plan, raw, experiment, *overrides):
     sum(method.losses(batch, method(batch)).values()).backward()
     groups = {}
     for name, parameter in method.nets.named_parameters():
-        groups.setdefault(".".join(name.split(".")[:2]), []).append(parameter.grad.flatten())
+        gradient = torch.zeros_like(parameter) if parameter.grad is None else parameter.grad
+        groups.setdefault(".".join(name.split(".")[:2]), []).append(gradient.flatten())
     return {group: torch.cat(values) for group, values in groups.items()}
 
 

@@ -43,7 +43,7 @@ def dashboard(paper: str, entity: str, project: str) -> Any:
         name=f"wearlab {paper}",
         sections=[workspaces.Section(name=title, panels=group, is_open=True) for title, group in groups.items()],
         runset_settings=workspaces.RunsetSettings(
-            filters=[workspaces.Metric("JobType") == paper], groupby=[workspaces.Metric("Group")]
+            filters=f"Metric('JobType') = '{paper}'", groupby=[workspaces.Metric("Group")]
         ),
     )
 
