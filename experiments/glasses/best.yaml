@@ -28,5 +28,5 @@ model:
     lr: ${sized:3.0e-3,1.0e-3,4.0e-4}
     critic_lr: 1.0e-3
 budget:
-  images: ${sized:32,14000,2000000}
+  images: ${sized:32,12000,2000000}
   batch: ${sized:4,8,32}

@@ -6,4 +6,4 @@ data:
 model:
   mix: {attgan: 0, stargan: 0, flat: 0, rendered: 96, bare: 4}
 budget:
-  images: ${sized:160,14000,200000}
+  images: ${sized:160,8000,200000}

@@ -1,11 +1,14 @@
 """Composing an experiment's settings with Hydra."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from difflib import get_close_matches
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
+import yaml
 from hydra import compose, initialize_config_dir
 from hydra.core.config_store import ConfigStore
 from hydra.core.global_hydra import GlobalHydra
@@ -14,7 +17,7 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from wearlab.io.errors import WearlabError, unknown
-from wearlab.io.files import bundled_dir
+from wearlab.io.files import bundled_dir, cache_dir, digest, write_text
 from wearlab.io.runs import Config
 from wearlab.suite.catalogue import Catalogue, read_yaml
 
@@ -40,11 +43,11 @@ def hydra_session() -> Iterator[None]:
 
 
 class Composer:
-    """Composes each experiment once for each list of overrides."""
+    """Composes each experiment once for each list of overrides, and remembers it: Hydra takes 0.4 s a time."""
 
     def __init__(self, catalogue: Catalogue) -> None:
         self.catalogue = catalogue
-        self.compose = cache(self._compose)
+        self.compose = cache(self._remembered)
 
     @cached_property
     def _stored(self) -> bool:
@@ -53,6 +56,24 @@ class Composer:
             node = OmegaConf.create(read_yaml(path))
             ConfigStore.instance().store(file, node, f"experiment/{folder}".rstrip("/"), package="_global_")
         return True
+
+    @cached_property
+    def _sources(self) -> str:
+        files = [
+            Path(__file__),
+            *sorted((bundled_dir() / "conf").rglob("*.yaml")),
+            *self.catalogue.experiments.values(),
+        ]
+        return "".join(f"{path.parent.name}/{path.name}\n{path.read_text(encoding='utf-8')}" for path in files)
+
+    def _remembered(self, experiment: str, overrides: tuple[str, ...]) -> Config:
+        key = "\n".join([self._sources, experiment, *overrides])
+        if re.search(r"\$\{(oc\.env|now):", key):  # These change while the files do not.
+            return self._compose(experiment, overrides)
+        path = cache_dir() / "settings" / f"{digest(key)[:24]}.yaml"
+        if not path.exists():
+            write_text(path, yaml.safe_dump(self._compose(experiment, overrides), sort_keys=False))
+        return read_yaml(path)
 
     def _compose(self, experiment: str, overrides: tuple[str, ...]) -> Config:
         if experiment not in self.catalogue.experiments:
@@ -79,8 +100,6 @@ class Composer:
             if "=" not in override and not override.startswith("~"):
                 return WearlabError(f"'{override}' is not an override. Write it as key=value.")
             if not override.startswith(("+", "~")) and not has_key(settings, key_of(override)):
-                from difflib import get_close_matches
-
                 close = get_close_matches(key_of(override), [*settings, "experiment"], n=3, cutoff=0.5)
                 hint = f"Did you mean {' or '.join(close)}?" if close else "`wearlab train ... --cfg` shows them all."
                 return WearlabError(f"{experiment} has no setting '{key_of(override)}'. {hint}")

@@ -15,7 +15,7 @@ from wearlab.io.files import digest, fingerprint
 from wearlab.io.kinds import code_digest, resolve
 from wearlab.io.runs import Config, Run
 from wearlab.suite.catalogue import Catalogue
-from wearlab.suite.config import GROUPS, Composer, expand_sweep, flatten, key_of
+from wearlab.suite.config import GROUPS, Composer, expand_sweep, flatten, has_key, key_of
 
 # Overrides of these keys reach prerequisites too. Others reach them only as `EXPERIMENT:key=value` or `all:key=value`.
 SHARED = re.compile(r"(scale|runs|data\.root|data\.cache|trainer|logger|launcher)(\..*)?")
@@ -119,7 +119,7 @@ class Planner:
         """Whether the experiment has the setting that an override changes, or the group that it adds to."""
         settings, key = flatten(self.composer.compose(experiment, ())), key_of(override)
         key = key.rpartition(".")[0] if override.startswith("+") else key
-        return not key or any(name == key or name.startswith(f"{key}.") for name in settings)
+        return not key or has_key(settings, key)
 
 
 def _contents(files: dict[str, Any]) -> dict[str, str]:
