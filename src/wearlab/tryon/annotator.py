@@ -14,6 +14,7 @@ from wearlab.tryon import labels
 from wearlab.tryon.flow import identity_grid
 
 PATCH = 14
+GARMENT_LOGIT = -0.3  # The threshold with the best IoU on validation photos: thin straps fall short of 0.
 OUTPUTS = (labels.LABELS, labels.PARTS, 1, len(labels.UPPER_JOINTS))
 
 
@@ -75,7 +76,7 @@ class Annotator(nn.Module):
 def read_out(out: Annotations, size: Sequence[int]) -> dict[str, Tensor]:
     """The labels in the form that the data readers give them."""
     maps = {field: rescale(getattr(out, field), list(size)).argmax(1).to(torch.uint8) for field in ("parse", "parts")}
-    maps["garment_mask"] = (rescale(out.garment_mask, list(size))[:, 0] > 0).to(torch.uint8) * 255
+    maps["garment_mask"] = (rescale(out.garment_mask, list(size))[:, 0] > GARMENT_LOGIT).to(torch.uint8) * 255
     # Sharpened, so that a faint second peak at the other arm does not pull the mean.
     chances = (3 * out.joints).flatten(2).softmax(2)
     places = (chances[:, :, None] * (identity_grid(out.joints).flatten(2)[:, None] + 1) / 2).sum(3)

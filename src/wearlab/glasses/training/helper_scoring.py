@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from wearlab.glasses import damage
-from wearlab.glasses.editors import put_glasses_on
+from wearlab.glasses.edits import put_glasses_on
 from wearlab.glasses.judge import BARE, DAMAGED, GLASSES
 from wearlab.glasses.labelled import ATTRIBUTES
 from wearlab.metrics.base import Mean

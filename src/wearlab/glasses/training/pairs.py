@@ -10,7 +10,7 @@ import pandas as pd
 import torch
 
 from wearlab.glasses import overlays
-from wearlab.glasses.editors import put_glasses_on
+from wearlab.glasses.edits import put_glasses_on
 from wearlab.glasses.folders import PAIR_LIST, PAIR_SET, FaceFolder, NoFace
 from wearlab.glasses.frames import frame_types
 from wearlab.glasses.geometry import eye_box
