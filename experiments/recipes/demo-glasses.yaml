@@ -5,4 +5,4 @@ runs:
     - glasses/pairs:model.mix={attgan:0,stargan:0,flat:30,rendered:60}
     - glasses/pairs:budget.images=800
     - glasses/judge:budget.images=1280
-  glasses/detector: [budget.images=1600]
+  glasses/detector: [budget.images=8000]

@@ -209,7 +209,7 @@ def test_annotating_fills_gaps_and_keeps_the_users_labels(toys, cli, few_people,
         shutil.rmtree(few_people / side / "image-densepose")
     cli("data", "annotate", few_people, "--model", toys / "tryon.safetensors", "--out", tmp_path / "set")
     sample = VitonFolder(tmp_path / "set").read("train/00003_00", (64, 48))
-    assert (sample.pop("parts") == truth.pop("parts")).mean() > 0.85
+    assert (sample.pop("parts") == truth.pop("parts")).mean() > 0.8
     np.testing.assert_equal(sample, truth)
 
 

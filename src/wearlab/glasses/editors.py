@@ -3,14 +3,11 @@
 from functools import partial
 from itertools import pairwise
 
-import torch
 from torch import Tensor, nn
 
 from wearlab.glasses.blocks import Head, Output, Translation, encoder
-from wearlab.glasses.geometry import eye_region
 from wearlab.glasses.translators import UNet
 from wearlab.nn.blocks import InstanceNorm, conv, up_conv, with_planes
-from wearlab.nn.pixels import rescale
 
 
 class AttGAN(UNet):
@@ -53,10 +50,3 @@ class LabelCritic(nn.Module):
         """B scores and B logits. It is not told the labels."""
         x = self.body(image)
         return self.realness(x).float().mean((1, 2, 3)), self.label(x).float().flatten()
-
-
-def put_glasses_on(editor: nn.Module, size: int, faces: Tensor, eyes_only: bool = True) -> Tensor:
-    """Run an editor trained at `size`. Editors also change beards, skin and hair; `eyes_only` keeps that out."""
-    edited = editor(rescale(faces, (size, size)), faces.new_ones(len(faces), 1)).image
-    edited = rescale(edited, faces.shape[-2:])
-    return torch.lerp(faces, edited, torch.from_numpy(eye_region(faces.shape[-1])).to(faces)) if eyes_only else edited
