@@ -20,6 +20,7 @@ from wearlab.glasses.geometry import CELEBA_EYES, align
 from wearlab.io.errors import WearlabError
 from wearlab.io.images import read_rgb, write_image
 from wearlab.io.photos import Photo
+from wearlab.suite.demo import BOLD_FRAMES
 from wearlab.tryon import labels
 from wearlab.tryon.training.data import TryOnData
 from wearlab.tryon.viton import VitonFolder, read_parse
@@ -94,7 +95,7 @@ def test_the_pipeline_and_the_datamodule_give_the_networks_equal_inputs(try_on, 
 
 
 def test_the_removers_pipeline_aligns_as_its_data_does(remover, faces):
-    name = faces.names("test", wears=True)[0]
+    name = faces.names("test", wears=True)[BOLD_FRAMES]
     photo = Photo(faces.faces[name].path)
     ((eyes, wears),) = remover.find(photo)
     assert wears and np.array_equal(align(photo.seen, eyes, 64), faces.crop(name, 64))

@@ -13,6 +13,7 @@ from wearlab.training.grids import grid
 from wearlab.tryon.viton import VitonFolder
 
 ROWS = {"tryon": ("person", "other_garment", "unpaired"), "glasses": ("real", "real_output")}
+BOLD_FRAMES = 6  # Among the built-in test wearers; some wear wire frames that are hard to see.
 
 
 def run_demo(out: Path) -> tuple[list[Run], Path]:
@@ -29,6 +30,6 @@ def run_demo(out: Path) -> tuple[list[Run], Path]:
     people, faces = VitonFolder.open(None), FaceFolder.open(None)
     first, second = people.names("test")[:2]
     examples = {"person": people.path("person", first), "garment": people.path("garment", second)}
-    for name, path in {**examples, "face": faces.faces[faces.names("test", wears=True)[0]].path}.items():
+    for name, path in {**examples, "face": faces.faces[faces.names("test", wears=True)[BOLD_FRAMES]].path}.items():
         write_image(out / f"{name}.png", read_rgb(path))
     return runs, out / "before-and-after.png"
