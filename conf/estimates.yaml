@@ -1,8 +1,8 @@
 # For `table --dry-run`, until a finished run gives a better figure. Each list is [tiny, small, paper] on two CPU cores.
 # Milliseconds for each training image:
 tryon.warping: [10, 35, 1500]
-tryon.generation: [15, 55, 2500]
-glasses.removal: [10, 25, 1500]
+tryon.generation: [15, 50, 2500]
+glasses.removal: [10, 35, 1500]
 glasses.cycle: [20, 70, 4500]
 glasses.eye_swap: [20, 60, 3500]
 glasses.editing: [5, 15, 400]

@@ -98,6 +98,7 @@ def test_a_removers_pictures_score_the_same_as_an_outside_folder(trained, cli, t
     run = trained("glasses/gan")
     cli("evaluate", run.folder, "--save-images", tmp_path)
     command = ["score", tmp_path / "outputs", "--task", "glasses", "--scale", "tiny", "--json"]
+    command.append(f"runs={tmp_path / 'fresh'}")  # The test pairs and the judge are built on demand.
     assert json.loads(cli(*command).out)["scores"] == pytest.approx(run.metrics()["scores"])
     next((tmp_path / "outputs/real").iterdir()).unlink()
     assert "missing: real/" in cli(*command, ok=False).err

@@ -26,6 +26,11 @@ def common_overrides(data: Path | None, scale: str) -> list[str]:
     return [f"scale={scale}", *([f"data.root={quoted(data)}"] if data else [])]
 
 
+def needed_to_score(run: Run) -> list[Run]:
+    """What must exist before an outside system can be scored on this run's test set: not the run, nor its networks."""
+    return [*run.judges.values(), *(need for need in run.needs.values() if not need.config["exports"])]
+
+
 def evaluate_run(
     folder: Path, data: Path | None, split: str, protocol: str | None, save_to: Path | None
 ) -> dict[str, Any]:
@@ -53,6 +58,6 @@ def score_folder(folder: Path, task: str, overrides: Sequence[str]) -> tuple[dic
     if not folder.is_dir():
         raise WearlabError(f"The folder {folder} does not exist. Give the folder that holds the system's outputs.")
     run = Planner().plan(TASKS[task], overrides)
-    finish(run.judges.values())
+    finish(needed_to_score(run))
     evaluation = resolve(run.config["scoring"]["kind"])(run)
     return evaluation.result(evaluation.outside(folder))

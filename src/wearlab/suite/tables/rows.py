@@ -16,7 +16,7 @@ from wearlab.suite.catalogue import read_yaml
 from wearlab.suite.config import key_of
 from wearlab.suite.launch import execute, finish
 from wearlab.suite.plan import SCOPED, SHARED, Planner, graph, is_done
-from wearlab.suite.scoring import TASKS
+from wearlab.suite.scoring import TASKS, needed_to_score
 from wearlab.suite.tables.spec import RowSpec, TableSpec, load_table
 
 
@@ -109,7 +109,7 @@ class Table:
 
     def runs(self) -> list[Run]:
         """Every run that must finish."""
-        return [run for row in self.rows for run in (row.runs[0].judges.values() if row.outside else row.runs)]
+        return [run for row in self.rows for run in (needed_to_score(row.runs[0]) if row.outside else row.runs)]
 
     def complete(self) -> None:
         """Train and score what is missing, and note how each row fared."""
@@ -135,7 +135,7 @@ class Table:
         ]
         folder = self.home / "outside" / digest(key)[:12]
         if not (folder / "metrics.json").exists():
-            finish(run.judges.values())
+            finish(needed_to_score(run))
             evaluation, system = row.evaluation()
             metrics, per_image = evaluation.result(system)
             write_text(folder / "per_image.csv", to_csv(per_image.reset_index()))
