@@ -25,9 +25,11 @@ help:
 	touch $@
 
 # dlib compiles for minutes. PyPI's cmake goes on the path for it, so only a C++ compiler need be installed.
+# That must be the program itself: its Python wrapper cannot start inside pip's isolated build.
 .venv/all: .venv/core
 	$(BIN)/pip install --quiet cmake
-	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/pip install --quiet --editable '.[dev]'
+	PATH="$$($(BIN)/python -c 'import cmake; print(cmake.CMAKE_BIN_DIR)'):$$PATH" \
+		$(BIN)/pip install --quiet --editable '.[dev]'
 	touch $@
 
 .venv/lint: .venv/core
