@@ -14,12 +14,14 @@ OVERRIDES = $(call setting,LAUNCHER,launcher) $(call setting,LOGGER,logger) $(ca
 OPTIONS = --scale $(call quote,$(SCALE)) $(if $(value DATA),--data $(call path,$(value DATA))) $(OVERRIDES)
 
 .DEFAULT_GOAL := help
-.PHONY: help install demo test test-slow lint reproduce-table reproduce-tables tryon-model glasses-model results
+.PHONY: help install demo test test-slow lint bench reproduce-table reproduce-tables tryon-model glasses-model results
 
 help:
 	@sed -n 's/^\([a-z%-]*\):.*## \(.*\)/\1|\2/p' Makefile | awk -F'|' '{printf "make %-20s%s\n", $$1, $$2}'
 
 .venv/core: pyproject.toml
+	@test -x $(BIN)/python || $(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 14) \
+		and "wearlab needs Python 3.11 to 3.13. Name one, as in make PYTHON=python3.12.")'
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable .
 	touch $@
@@ -53,6 +55,9 @@ lint: .venv/lint ## ruff, mypy and the import rules
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+bench: .venv/all ## [DATA=DIR] [ARGS="GROUP …"]: time everything against its target, and write bench.json
+	$(BIN)/python -m benchmarks $(if $(value DATA),--data $(call path,$(value DATA))) $(ARGS)
+
 reproduce-table: .venv/core ## TABLE=NAME [DATA=DIR] [SCALE=small] [SEEDS=1] [LAUNCHER=…] [LOGGER=…] [ARGS=…]
 	$(if $(TABLE),,$(error Give TABLE=NAME, one of: $(TABLES)))
 	$(WEARLAB) table $(call quote,$(TABLE)) --seeds $(call quote,$(SEEDS)) $(OPTIONS)
@@ -63,14 +68,15 @@ reproduce-table-%: .venv/core ## The same, with the table's name in place of %
 reproduce-tables: ## Every table; one that fails does not stop the others
 	$(MAKE) --keep-going $(addprefix reproduce-table-,$(TABLES))
 
-tryon-model: ## DATA=DIR OUT=FILE: from VITON-HD to a try-on model file
+tryon-model: ## DATA=DIR OUT=FILE [ANNOTATOR=FILE]: from VITON-HD or plain photos to a try-on model file
 tryon-model: GET = VITON-HD from https://github.com/shadow2496/VITON-HD
-glasses-model: ## DATA=DIR OUT=FILE: from CelebA to a glasses model file
+glasses-model: ## DATA=DIR OUT=FILE: from CelebA or plain photos to a glasses model file
 glasses-model: GET = CelebA (aligned photos, attributes, identities) from https://mmlab.ie.cuhk.edu.hk/projects/CelebA.html
 tryon-model glasses-model: %-model:
 	$(if $(value DATA),,$(error Give DATA=DIR. Download $(GET)))
 	$(MAKE) --no-print-directory install
-	$(WEARLAB) recipe $* --out $(call path,$(or $(value OUT),$*.safetensors)) $(OPTIONS)
+	$(WEARLAB) recipe $* --out $(call path,$(or $(value OUT),$*.safetensors)) \
+		$(if $(value ANNOTATOR),--annotator $(call path,$(value ANNOTATOR))) $(OPTIONS)
 
 results: .venv/core ## [FROM="runs/tables/NAME-small …"]: record these tables, and rewrite docs/results.md
 	$(BIN)/python -m wearlab.suite.tables.results $(FROM)

@@ -15,6 +15,7 @@ runs: runs  # Runs go to RUNS/<experiment>/<scale>-s<seed>-<id>,
 run_dir: null  # unless this names a folder.
 
 needs: {}  # Experiments that must be trained first, by role.
+requires: []  # What the data must hold, such as wearers.
 one_seed: false  # As a prerequisite, keep seed 0 and serve every seed of a table.
 stand_ins: {}  # If one of these pretrained files is here, the experiment named with it serves instead.
 exports: {}  # The parts that it gives a model file, and the network behind each.

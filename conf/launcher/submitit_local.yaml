@@ -2,5 +2,7 @@
 name: submitit_local
 plugin: submitit_local
 minutes: 1440
+gpus: ${trainer.devices}  # Unless it is asked for some, submitit hides them all.
 options:
+  gpus_per_node: ${launcher.gpus}
   timeout_min: ${launcher.minutes}

@@ -2,6 +2,7 @@
 defaults: [method, _self_]
 
 one_seed: true
+requires: [wearers]
 
 data:
   size: ${sized:32,64,256}

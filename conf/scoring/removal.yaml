@@ -4,6 +4,6 @@ scoring:
   needs:
     judge: glasses/judge
     classifier: glasses/fairface  # Only to break the scores down by group.
-  optional: [classifier]
+  optional: [judge, classifier]
   files:
     wearers: null  # A folder of real wearers from elsewhere, as one more test column.

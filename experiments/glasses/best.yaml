@@ -7,26 +7,30 @@ defaults:
 needs:
   pairs: glasses/rendered_pairs
 data:
+  kind: glasses.wearer_data
+  wearers: true  # Each pair comes with a real wearer.
   size: ${sized:64,128,256}
 model:
-  kind: glasses.removal
+  kind: glasses.inpainting
   networks:
     generator:
       kind: glasses.inpainter
       width: ${sized:16,64,64}
       output: blend
+      tint: true
       pretrained: ${sized:null,resnet18,resnet18}
   critics:
     critic:
       kind: glasses.bare_critic
       width: ${sized:8,64,64}
       pretrained: ${sized:null,resnet18,resnet18}
-  weights: {adversarial: 0.5, pixel: 10, blend: 3}
+  weights: {pixel: 10, blend: 1.5, features: 2, adversarial: 1, keep: 1}
   focus: 8
-  critic_sees_source: false
+  opaque: 0.4  # The change, in [0, 2], from which a pixel is redrawn and not just corrected.
   optimizer:
     lr: ${sized:3.0e-3,1.0e-3,4.0e-4}
-    critic_lr: 1.0e-3
+    critic_lr: 2.5e-3
+    ema: ${sized:0,0.995,0.999}
 budget:
-  images: ${sized:32,12000,2000000}
-  batch: ${sized:4,8,32}
+  images: ${sized:32,26000,2000000}
+  batch: ${sized:4,6,32}

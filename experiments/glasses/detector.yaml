@@ -6,7 +6,7 @@ defaults:
 exports: {detector: classifier}
 data:
   kind: glasses.detector_data
-  size: ${sized:48,96,160}
+  size: ${sized:48,112,160}
 model:
   networks:
     classifier:
@@ -16,8 +16,9 @@ model:
       pretrained: ${sized:null,resnet18,resnet18}
   optimizer:
     lr: ${sized:3.0e-3,1.0e-3,5.0e-4}
+    ema: ${sized:0,0.98,0.999}
 scoring:
   kind: glasses.detector_scores
 budget:
-  images: ${sized:128,9600,500000}
+  images: ${sized:128,17600,500000}
   batch: ${sized:16,32,64}

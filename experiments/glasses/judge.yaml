@@ -3,6 +3,7 @@ defaults:
   - override /data: faces
   - override /model: classifier
 
+requires: [wearers]
 data:
   kind: glasses.judge_data
   size: ${sized:64,128,128}

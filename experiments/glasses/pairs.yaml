@@ -19,6 +19,7 @@ model:
     rendered: ${sized:55,55,0}
     own_frames: 0
     bare: 10
+  like_wearers: false  # Favour bare faces of the wearers' sex and age, by CelebA's labels.
   eyes_only: true  # Keep an editor's changes to the eye region.
   held_out: ${sized:24,400,5000}  # The most validation pairs, and the most test pairs.
 budget:

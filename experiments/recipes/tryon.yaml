@@ -1,4 +1,4 @@
-# make tryon-model: GC-VTON and the annotator
+# make tryon-model: tryon/best and the annotator
 runs:  # Each experiment, with its overrides.
-  tryon/generator:
+  tryon/best:
   tryon/annotator:

@@ -170,6 +170,8 @@ def test_labelled_faces_as_people_have_them(tmp_path):
     table = tmp_path / "fairface_label_val.csv"
     table.write_text("\ufeffLabels\n\nFile;Age;Gender;Race\nval/1.jpg;3-9;female;Latino Hispanic\n")
     assert LabelledFolder(tmp_path).faces["val/1.jpg"].labels == (2, 1, 1)
-    table.write_text("file,age,gender,race\nval/1.jpg,09-Mar,Male,White\n")
+    table.write_text("file,age,gender,race\nval/1.jpg,09-Mar,Male,White\nval/2.jpg,Oct-19,Male,White\n")
+    assert [face.labels[2] for face in LabelledFolder(tmp_path).faces.values()] == [1, 2]
+    table.write_text("file,age,gender,race\nval/1.jpg,43533,Male,White\n")
     with pytest.raises(WearlabError, match=r"line 2.*spreadsheet"):
         LabelledFolder(tmp_path).names("test")

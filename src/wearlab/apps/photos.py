@@ -27,6 +27,7 @@ def serve(files: Sequence[Path], port: int, device: str | None) -> None:
     models = {isinstance(model, GlassesRemover): model for model in (load_model(file, device) for file in files)}
     with tempfile.TemporaryDirectory(prefix="wearlab-app-") as folder:
         os.environ.update(GRADIO_TEMP_DIR=folder, GRADIO_ANALYTICS_ENABLED="False")  # Read when Gradio is imported.
+        os.environ.update(no_proxy="*", NO_PROXY="*")  # Gradio calls its own address, and would ask a proxy for it.
         try:
             import gradio as gr
             from starlette.middleware import Middleware
@@ -47,6 +48,7 @@ def serve(files: Sequence[Path], port: int, device: str | None) -> None:
                 quiet=True,
                 prevent_thread_lock=True,
                 max_file_size="500mb",
+                run_history=False,
                 footer_links=[],
                 theme=gr.themes.Base(font=["system-ui", "sans-serif"], font_mono=["monospace"]),
                 app_kwargs={"middleware": middleware},

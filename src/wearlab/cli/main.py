@@ -1,5 +1,6 @@
 """The `wearlab` command. Commands import what they need when called, so that `--help` is instant."""
 
+import os
 import sys
 
 import typer
@@ -20,6 +21,7 @@ app.add_typer(data.app, name="data")
 
 
 def main() -> None:
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # torch reads it once: large tensors go in huge pages.
     try:
         app(prog_name="wearlab")
     except Stopped as stop:

@@ -141,15 +141,18 @@ def recipe(
         list[str] | None, typer.Argument(help="Hydra overrides, for each of the recipe's runs.")
     ] = None,
     scale: Annotated[str, typer.Option(help="tiny, small or paper.")] = "small",
+    annotator: Annotated[
+        Path | None, typer.Option(help="A try-on model file, whose annotator labels persons/ and garments/ in --data.")
+    ] = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Train a recipe's parts and export them: what `make tryon-model` and `make glasses-model` run."""
     from wearlab.cli.printing import print_run
-    from wearlab.suite.export import check_destination, follow_recipe
-    from wearlab.suite.scoring import common_overrides
+    from wearlab.suite.export import check_destination
+    from wearlab.suite.recipes import follow_recipe
 
     check_destination(out, overwrite)
-    for run in follow_recipe(name, [*common_overrides(data, scale), *(overrides or [])], out):
+    for run in follow_recipe(name, [f"scale={scale}", *(overrides or [])], out, data, annotator):
         print_run(run)
     print(f"Wrote {out}")
 

@@ -14,9 +14,10 @@ def print_scores(metrics: dict[str, Any]) -> None:
         return "not measured" if value is None else f"{value:.4f}"
 
     protocol = metrics["protocol"]
-    print(f"  {protocol['split'] + ' score':<32}{'this':>14}{'baseline':>14}")
+    baseline = metrics["baseline"]  # A model file has none.
+    print(f"  {protocol['split'] + ' score':<32}{'this':>14}{'baseline' if baseline else '':>14}")
     for name, value in metrics["scores"].items():
-        print(f"  {name:<32}{shown(value):>14}{shown(metrics['baseline'].get(name)):>14}")
+        print(f"  {name:<32}{shown(value):>14}{shown(baseline.get(name)) if baseline else '':>14}")
     for reason in dict.fromkeys(protocol["not_measured"].values()):
         print(f"  not measured: {reason}")
     if protocol["data"]["origin"] == BUILT_IN:

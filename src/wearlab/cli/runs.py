@@ -47,18 +47,32 @@ def train(
 
 @app.command()
 def evaluate(
-    run_dir: Path,
+    run_dir: Annotated[Path, typer.Argument(help="A run's folder, or a model file.")],
+    overrides: Annotated[list[str] | None, typer.Argument(help="For a model file's judge, such as runs=DIR.")] = None,
     data: Annotated[Path | None, typer.Option(help="Score on this data instead of the run's own.")] = None,
     save_images: Annotated[Path | None, typer.Option(help="Write the scored pictures here.")] = None,
     split: Annotated[str, typer.Option(help="test, or val for choosing settings.")] = "test",
     protocol: Annotated[str | None, typer.Option(help="wearlab, hr-viton or catvton.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the scores and their protocol as JSON.")] = False,
 ) -> None:
-    """Score a finished run again. Scores on other data, splits or protocols leave its metrics.json as it was."""
+    """Score a finished run again, or a model file on plain photos.
+
+    Scores on other data, splits or protocols leave a run's metrics.json as it was.
+    """
     from wearlab.cli.printing import print_scores
+    from wearlab.io.errors import WearlabError, unknown
     from wearlab.suite.scoring import evaluate_run
 
-    metrics = evaluate_run(run_dir, data, split, protocol, save_images)
+    if split not in ("val", "test"):
+        raise unknown("split", split, ("val", "test"))
+    if run_dir.is_file():
+        from wearlab.suite.model_scores import evaluate_model
+
+        metrics = evaluate_model(run_dir, data, split, protocol, save_images, overrides or [])
+    elif overrides:
+        raise WearlabError(f"A run is scored with its own settings. Leave out {' '.join(overrides)}.")
+    else:
+        metrics = evaluate_run(run_dir, data, split, protocol, save_images)
     print(json.dumps(metrics, indent=1)) if as_json else print_scores(metrics)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from wearlab.glasses.frames import frame_types
+from wearlab.glasses.frames import random_frame
 from wearlab.glasses.geometry import EYES
 from wearlab.glasses.overlays import blurred, draw_layers, over
 
@@ -16,8 +16,7 @@ def _region(size: int, rng: Rng) -> np.ndarray:
     """uint8 HW: a box, a lens-shaped pair, or one eye."""
     form = rng.random()
     if form < 0.45:
-        types = frame_types("train")
-        layers = draw_layers(size, types[rng.integers(len(types))], rng)
+        layers = draw_layers(size, random_frame("train", rng), rng)
         region = (np.maximum(layers.rims, layers.lenses)[..., 0] > 0.2).astype(np.uint8)
     else:
         region = np.zeros((size, size), np.uint8)

@@ -10,20 +10,15 @@ from typing import Any
 import numpy as np
 
 from wearlab.glasses import faces
+from wearlab.glasses.celeba_lists import LISTS, read_list
 from wearlab.glasses.geometry import CELEBA_EYES, CELEBA_SIZE, EYES, align
 from wearlab.io.datasets import SPLITS, DataFolder, faults_of, share, subfolders
 from wearlab.io.errors import WearlabError
 from wearlab.io.files import check_format, read_json
-from wearlab.io.images import SUFFIXES, list_images, open_image, read_rgb
+from wearlab.io.images import list_images, open_image, read_rgb
 from wearlab.io.lists import read_rows
 from wearlab.io.spreadsheet import from_text
 
-LISTS = {
-    "attributes": ("list_attr_celeba", "celebamask-hq-attribute-anno"),
-    "partition": ("list_eval_partition",),
-    "identity": ("identity_celeba",),
-    "landmarks": ("list_landmarks_align_celeba",),
-}
 PHOTO_FOLDERS = ("img_align_celeba", "img_align_celeba_png", "celeba-hq-img")
 WEARER_FOLDERS, BARE_FOLDERS = ("glasses", "with_glasses", "with"), ("bare", "without_glasses", "no_glasses", "without")
 PAIR_SET, PAIR_LIST = "pair-set.json", "pairs.csv"
@@ -44,6 +39,7 @@ class Face:
     eyes: tuple[tuple[float, float], ...] | None = None  # In pixels, where a list gives them.
     bare: Path | None = None  # The same photo without its glasses.
     source: str = "photo"  # In a pair set, how the glasses got there.
+    looks: tuple[bool, ...] = ()  # CelebA's labels for sex, age and make-up.
 
 
 def child(folder: Path, names: Iterable[str]) -> Path | None:
@@ -138,8 +134,7 @@ class FaceFolder(DataFolder):
         photos = list_images(folder)
         if not photos:
             raise WearlabError(f"{self.root} has CelebA's lists but no photos. Unpack img_align_celeba/ into it.")
-        columns = {"attributes": ("Eyeglasses", ("1", "-1", "0")), "partition": (None, ("0", "1", "2"))}
-        tables = {role: _read_list(path, *columns.get(role, (None, None))) for role, path in lists.items()}
+        tables = {role: read_list(path, role) for role, path in lists.items()}
         found = []
         for path in photos:
             for role in tables.keys() - {"landmarks"}:
@@ -149,9 +144,13 @@ class FaceFolder(DataFolder):
                     )
             row = {role: table.get(path.stem) for role, table in tables.items()}
             points, partition, identity = row.get("landmarks"), row.get("partition"), row.get("identity")
-            eyes = tuple((float(points[i]) + 0.5, float(points[i + 1]) + 0.5) for i in (0, 2)) if points else None
-            wears, split = row["attributes"] == ["1"], SPLITS[int(partition[0])] if partition else ""
-            found.append(Face(path, wears, identity[0] if identity else path.stem, split, eyes))
+            eyes = tuple((points[i] + 0.5, points[i + 1] + 0.5) for i in (0, 2)) if points else None
+            wears, *looks = (value > 0 for value in tables["attributes"][path.stem])
+            person, split = (
+                f"{identity[0]:.0f}" if identity else path.stem,
+                SPLITS[int(partition[0])] if partition else "",
+            )
+            found.append(Face(path, wears, person, split, eyes, looks=tuple(looks)))
         return found
 
     @property
@@ -160,6 +159,8 @@ class FaceFolder(DataFolder):
         return 2 * sum(face.bare is not None for face in wearers) > len(wearers)
 
     def traits(self) -> dict[str, Any]:
+        if not self.names("train", wears=True):
+            return {"lacks": ["wearers"]}
         return {"provides": ["pairs"]} if self.paired else {}
 
     def names(self, split: str, wears: bool | None = None) -> list[str]:
@@ -177,11 +178,17 @@ class FaceFolder(DataFolder):
             return np.array(face.eyes)
         if abs(height / width - CELEBA_SIZE[0] / CELEBA_SIZE[1]) < 0.005 and self._is_celeba:
             return np.array(CELEBA_EYES) * height / CELEBA_SIZE[0]
-        if face.source == "photo" and (found := faces.find_eyes(photo)):
+        if face.source == "photo" and face.path not in self._detected:  # A photo may serve many pairs.
+            self._detected[face.path] = faces.find_eyes(photo)
+        if found := self._detected.get(face.path):
             return found[0][0]
         if height != width:
             raise NoFace(f"No face was found in {face.path}. Remove it, or crop it to a square around the face.")
         return np.array(EYES) * width
+
+    @cached_property
+    def _detected(self) -> dict[Path, list[tuple[np.ndarray, float]]]:
+        return {}
 
     @cached_property
     def _is_celeba(self) -> bool:
@@ -212,28 +219,3 @@ class FaceFolder(DataFolder):
     def summary(self) -> str:
         counts = (f"{len(self.names(s, True))} / {len(self.names(s, False))} {s}" for s in SPLITS)
         return f"with glasses / bare: {', '.join(counts)}"
-
-
-def _read_list(path: Path, column: str | None, allowed: tuple[str, ...] | None) -> dict[str, list[str]]:
-    """Each photo's values, or only its value in one named column."""
-    table, place = {}, None
-    header: list[str] = []
-    for number, cells in read_rows(path):
-        stem, _, suffix = cells[0].rpartition(".")
-        if f".{suffix.lower()}" not in SUFFIXES:
-            header = (
-                [cell.lower() for cell in cells] if not column or column.lower() in map(str.lower, cells) else header
-            )
-            continue
-        if column and place is None:
-            if column.lower() not in header:
-                raise WearlabError(f"{path} has no header with an '{column}' column. Use CelebA's own file.")
-            # The official header has no name for the file column; Kaggle's has.
-            place = header.index(column.lower()) + (len(cells) > len(header))
-        values = cells[1:] if place is None else cells[place : place + 1]
-        if not values or (allowed and values[0] not in allowed):
-            raise WearlabError(
-                f"{path}, line {number}: expected {' or '.join(allowed or ['a value'])}, found {values}. Mend it."
-            )
-        table[stem] = values
-    return table

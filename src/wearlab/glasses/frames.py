@@ -38,6 +38,11 @@ def frame_types(split: str) -> list[Frame]:
     ]
 
 
+def random_frame(split: str, rng: np.random.Generator) -> Frame:
+    types = frame_types(split)
+    return types[rng.integers(len(types))]
+
+
 def lens_outline(shape: str, points: int = 48) -> np.ndarray:
     """P×2 around the centre of the lens on the picture's right, from its outer edge round the bottom and the top."""
     half_width, half_height, exponent, narrowing, lift = SHAPES[shape]

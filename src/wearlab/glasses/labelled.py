@@ -1,6 +1,7 @@
 """Faces labelled with race, gender and age, in FairFace's layout or UTKFace's."""
 
 import os
+import re
 from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -19,6 +20,8 @@ GENDERS = ("Male", "Female")
 AGES = ("0-2", "3-9", "10-19", "20-29", "30-39", "40-49", "50-59", "60-69", "more than 70")
 UTKFACE_RACES = ("White", "Black", "Asian", "Indian", "Other")  # Not a subset of FairFace's seven.
 AGE_STARTS = (3, 10, 20, 30, 40, 50, 60, 70)
+# What Excel saves for the two age groups that it takes for dates, in either order of day and month.
+AS_DATES = {frozenset(("9", "mar")): "3-9", frozenset(("3", "sep")): "3-9", frozenset(("oct", "19")): "10-19"}
 ATTRIBUTES = {"race": RACES, "gender": GENDERS, "age": AGES}
 CONDITIONS = sum(map(len, ATTRIBUTES.values()))
 
@@ -87,6 +90,7 @@ class LabelledFolder(DataFolder):
             row, labels = dict(zip(header, cells)), []
             for attribute, choices in ATTRIBUTES.items():
                 value = row.get(attribute, "")
+                value = AS_DATES.get(frozenset(re.findall("[a-z]+|[1-9]\\d*", value.lower())), value)
                 if _plain(value) not in map(_plain, choices):
                     hint = " A spreadsheet turns 3-9 and 10-19 into dates when it saves." * (attribute == "age")
                     raise WearlabError(

@@ -83,13 +83,39 @@ def draw_layers(size: int, frame: Frame, rng: np.random.Generator, yaw: float = 
     return Layers(rims, lenses, temples, pads, pixels(np.array([(-centre, 0), (centre, 0)])), unit)
 
 
+def embolden(layers: Layers, rng: np.random.Generator) -> Layers:
+    """Real wearers' glasses are often larger, higher and heavier than the drawn types, and some are one shield."""
+    size, unit = len(layers.rims), layers.unit
+    zoom = rng.uniform(0.96, 1.16) * np.array([1, rng.uniform(0.95, 1.2)])
+    middle = layers.centres.mean(0)
+    matrix = np.c_[np.diag(zoom), middle * (1 - zoom) + (0, rng.uniform(-0.17, 0.03) * unit)]
+    rims, lenses, temples, pads = (
+        cv2.warpAffine(layer, matrix, (size, size))
+        for layer in (layers.rims, layers.lenses, layers.temples, layers.pads)
+    )
+
+    def grown(layer: np.ndarray, most: float, upward: bool = False) -> np.ndarray:
+        reach = int(rng.uniform(0, most) * unit) + 1
+        if upward:
+            return cv2.dilate(layer, np.ones((reach, 1), np.uint8), anchor=(0, 0))
+        return cv2.dilate(layer, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (reach, reach)))
+
+    if rng.random() < 0.12:
+        lenses = cv2.morphologyEx(lenses, cv2.MORPH_CLOSE, np.ones((1, round(unit * rng.uniform(0.25, 0.5))), np.uint8))
+        rims = rims * (1 - cv2.erode(lenses, np.ones((3, 3), np.uint8)))
+    if rng.random() < 0.5:
+        rims, temples = grown(grown(rims, 0.09), 0.09, upward=True), grown(temples, 0.16)
+    moved = np.c_[layers.centres, np.ones(2)] @ matrix.T
+    return Layers(rims[..., None], lenses[..., None], temples[..., None], pads[..., None], moved, unit)
+
+
 def rim_colour(frame: Frame, rng: np.random.Generator) -> np.ndarray:
     if rng.random() < 0.1:
         return rng.uniform(10, 230, 3)
     return rng.choice(RIM_COLOURS["metal" if frame.build == "wire" else "plastic"]) * rng.uniform(0.8, 1.2)
 
 
-def over(image: np.ndarray, colour: np.ndarray | float, alpha: np.ndarray) -> np.ndarray:
+def over(image: np.ndarray, colour: np.ndarray | float, alpha: np.ndarray | float) -> np.ndarray:
     return (image + (colour - image) * alpha).astype(np.float32)
 
 
@@ -110,10 +136,11 @@ def flat(face: np.ndarray, frame: Frame, rng: np.random.Generator) -> Overlay:
     return _finish(image, np.maximum(solid, layers.lenses))
 
 
-def rendered(face: np.ndarray, frame: Frame, rng: np.random.Generator) -> Overlay:
+def rendered(face: np.ndarray, frame: Frame, rng: np.random.Generator, bold: bool = False) -> Overlay:
     """Glasses as a camera sees them: turned, refracting, reflecting, casting a shadow, and as soft as the photo."""
     size = len(face)
-    layers = draw_layers(size, frame, rng, yaw=estimate_yaw(face) + rng.normal(0, 0.08))
+    layers = draw_layers(size, frame, rng, yaw=estimate_yaw(face) * (1.3 if bold else 1) + rng.normal(0, 0.08))
+    layers = embolden(layers, rng) if bold else layers
     photo, unit = face.astype(np.float32), layers.unit
     y, x = np.mgrid[:size, :size].astype(np.float32)
     softness, grain = photo_quality(face)
@@ -132,7 +159,7 @@ def rendered(face: np.ndarray, frame: Frame, rng: np.random.Generator) -> Overla
     image = photo * (1 - rng.uniform(0.05, 0.55) * blurred(cast, rng.uniform(0.02, 0.08) * unit))
 
     # A prescription lens shrinks or enlarges what lies behind it, which breaks the line of the cheek.
-    power = 0 if dark else rng.uniform(-0.04, 0.12)
+    power = 0 if dark or bold else rng.uniform(-0.04, 0.12)
     centre = np.where((x < layers.centres[:, 0].mean())[..., None], *layers.centres).astype(np.float32)
     behind = cv2.remap(
         image,
@@ -145,6 +172,9 @@ def rendered(face: np.ndarray, frame: Frame, rng: np.random.Generator) -> Overla
     height = ((y - centre[..., 1]) / (0.35 * unit))[..., None]
     tint = rng.uniform(5, 40) * rng.uniform(0.6, 1.5, 3) * (3 if rng.random() < 0.12 else 1)
     behind = over(behind, tint, (opacity * (1 - rng.uniform(0, 0.25) * height)).clip(0, 1))
+    if bold and dark and rng.random() < 0.35:  # Mirrored lenses show a scene.
+        scene = rng.uniform(20, 170) * rng.uniform(0.4, 1.4, 3) * (1 + 0.4 * clouds(rng.integers(6, 20)) - 0.3 * height)
+        behind = over(behind, scene.clip(0, 255), rng.uniform(0.4, 1))
     sky = rng.uniform(150, 255) * rng.uniform(0.85, 1, 3)
     glare = (clouds(rng.integers(8, 26)) - rng.uniform(0.3, 2.2)).clip(0, 1) * rng.uniform(0.1, 0.8) + rng.uniform(
         0, 0.1
@@ -153,7 +183,12 @@ def rendered(face: np.ndarray, frame: Frame, rng: np.random.Generator) -> Overla
 
     light = np.clip(photo[size // 2 : size * 5 // 8, size // 3 : size * 2 // 3].mean() / 140, 0.4, 1.3)
     metal = frame.build == "wire"
-    material = rim_colour(frame, rng) * light * (1 + rng.uniform(0.05, 0.5) * clouds(rng.integers(10, 40)))
+    pale = bold and rng.random() < 0.15
+    material = (
+        (rng.uniform(140, 240) * rng.uniform(0.85, 1.05, 3) if pale else rim_colour(frame, rng))
+        * light
+        * (1 + rng.uniform(0.05, 0.5) * clouds(rng.integers(10, 40)))
+    )
     sheen = (clouds(size // 3) - (0.7 if metal else 1.4)).clip(0, 1) * rng.uniform(0.1, 0.9)
     material = over(material.clip(0, 255), sky, sheen)
     image = over(image, sky * 0.8, pads * rng.uniform(0, 0.5) * (frame.build != "acetate"))

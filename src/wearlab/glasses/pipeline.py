@@ -21,6 +21,7 @@ from wearlab.nn.pixels import to_float, to_uint8
 
 MAX_FACES = 300
 SURE = 0.5  # From this dlib score up, a face needs no second opinion.
+WEARS = 0.7  # The detector saw as many wearers as bare faces; in photos, most are bare. Chosen on validation faces.
 SQUARE_CROPS = (EYES, ((0.38, 0.475), (0.62, 0.475)), UTKFACE_EYES)  # Ours, CelebA-HQ's and FFHQ's, UTKFace's.
 
 
@@ -68,7 +69,7 @@ class GlassesRemover:
             aligned = [np.array(CELEBA_EYES) * height / CELEBA_SIZE[0]]
         # CelebA's own photos were aligned by landmarks that dark lenses do not mislead.
         if (height, width) == CELEBA_SIZE and (chances := self.chances(photo, aligned[0]))[NO_FACE] < 0.01:
-            return [(aligned[0], chances[WEARER] > 0.5)]
+            return [(aligned[0], chances[WEARER] > WEARS)]
         try:
             detected = faces.find_eyes(photo.seen)
         except Unavailable as error:
@@ -84,7 +85,7 @@ class GlassesRemover:
             raise WearlabError(
                 f"No face was found in {photo.name}. Use a photo in which a face is seen from the front."
             )
-        return [(eyes, chances[WEARER] > 0.5) for eyes, chances in found]
+        return [(eyes, chances[WEARER] > WEARS) for eyes, chances in found]
 
 
 def paste_back(photo: Photo, eyes: np.ndarray, before: np.ndarray, after: np.ndarray) -> None:

@@ -8,12 +8,14 @@ from typing import Any
 from wearlab.glasses.pipeline import GlassesRemover
 from wearlab.inference.model_file import read_model
 from wearlab.nn.device import pick_device
+from wearlab.nn.packing import pack
 from wearlab.tryon.pipeline import TryOn
 
 
 def load_model(path: str | os.PathLike[str], device: str | None = None, task: str | None = None) -> Any:
     place = pick_device(device)
     card, parts = read_model(Path(path).expanduser(), place, task)
+    parts = {name: pack(network, place) for name, network in parts.items()}
     if card.toy:
         print(
             f"{path} is a toy model: it saw only the built-in drawings, and will not work on photos.", file=sys.stderr

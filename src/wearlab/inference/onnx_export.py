@@ -1,6 +1,7 @@
 """A model file's networks as ONNX graphs, each checked against torch in ONNX Runtime."""
 
 import logging
+import os
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -42,7 +43,7 @@ def _interface(
     if name == "annotator":
         return {"photo": (3, *network.size)}, vars
     if (task, name) == ("tryon", "generator"):
-        return {"inputs": (10, *network.size)}, lambda out: {"painted": out}
+        return {"inputs": (network.inputs, *network.size)}, lambda out: {"painted": out}
     if name == "generator":
         return {"face": (3, size, size), "condition": (CONDITIONS,)}, lambda out: {"bare": out.image}
     return {"crop": (3, *network.size)}, lambda out: {"logits": out}
@@ -50,6 +51,7 @@ def _interface(
 
 def export_onnx(model: Path) -> dict[Path, float]:
     """Write MODEL.PART.onnx for each part, and return each graph's largest relative difference from torch."""
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Read on import; its own call comes after the first event.
     try:
         import onnxruntime
         import onnxscript  # noqa: F401  torch's exporter needs it.

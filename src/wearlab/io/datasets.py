@@ -46,7 +46,7 @@ class DataFolder(ABC):
     def summary(self) -> str: ...
 
     def traits(self) -> dict[str, Any]:
-        """More for the planner to know. `provides` lists the roles of prerequisites that this data makes needless."""
+        """For the planner: the prerequisites that this data `provides`, by role, and what it `lacks`."""
         return {}
 
     @classmethod

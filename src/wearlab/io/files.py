@@ -27,23 +27,31 @@ def bundled_dir() -> Path:
 
 
 @contextmanager
-def atomic(path: Path, durable: bool = False) -> Iterator[Path]:
-    """Yield a sibling of `path` to write. It takes the name only once whole; `durable` also survives a power cut."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{digest(path.name)[:8]}.{os.getpid()}.part")
+def writing(path: Path) -> Iterator[None]:
+    """Give a full disk or a read-only folder its remedy."""
     try:
-        yield draft
-        if durable:
-            with draft.open("rb+") as file:
-                os.fsync(file.fileno())
-        draft.replace(path)
+        yield
     except OSError as error:
         raise WearlabError(
             f"Cannot write {path}: {error.strerror or error}. Free some space or choose a writable folder."
         ) from error
-    finally:
-        if draft.exists():
-            draft.unlink()
+
+
+@contextmanager
+def atomic(path: Path, durable: bool = False) -> Iterator[Path]:
+    """Yield a sibling of `path` to write. It takes the name only once whole; `durable` also survives a power cut."""
+    draft = path.with_name(f".{digest(path.name)[:8]}.{os.getpid()}.part")
+    with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield draft
+            if durable:
+                with draft.open("rb+") as file:
+                    os.fsync(file.fileno())
+            draft.replace(path)
+        finally:
+            if draft.exists():
+                draft.unlink()
 
 
 def write_text(path: Path, text: str) -> None:
@@ -74,13 +82,14 @@ def locked(path: Path) -> Iterator[None]:
     """Hold an operating-system lock, which ends with its process however that dies."""
     from filelock import FileLock, Timeout
 
-    path.parent.mkdir(parents=True, exist_ok=True)
     lock = FileLock(path)
-    try:
-        lock.acquire(timeout=2)
-    except Timeout:
-        print(f"Waiting for another process to finish with {path.parent}", file=sys.stderr)
-        lock.acquire()
+    with writing(path.parent):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            lock.acquire(timeout=2)
+        except Timeout:
+            print(f"Waiting for another process to finish with {path.parent}", file=sys.stderr)
+            lock.acquire()
     try:
         yield
     finally:

@@ -2,6 +2,7 @@
 
 import io
 import os
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +25,7 @@ SUFFIXES = {
     **dict.fromkeys((".tif", ".tiff"), "TIFF"),
     **{".png": "PNG", ".webp": "WEBP", ".bmp": "BMP"},
 }
+ORIENTATION = 0x0112
 SRGB = ImageCms.createProfile("sRGB")
 
 
@@ -36,12 +38,21 @@ def open_image(source: Source) -> Image.Image:
     name = name_of(source)
     too_large = f"{name} is past the limit of {MAX_PIXELS // 10**6} megapixels. Scale it down."
     try:
-        image = source if isinstance(source, Image.Image) else Image.open(source, formats=[*set(SUFFIXES.values())])
-        if image.width * image.height > MAX_PIXELS:
-            raise WearlabError(too_large)
-        if image is source:
-            return ImageOps.exif_transpose(image)
-        ImageOps.exif_transpose(image, in_place=True)
+        with ExitStack() as stack:
+            image = source
+            if not isinstance(image, Image.Image):  # Given a name, Pillow maps a rotated TIFF with its sides swapped.
+                image = Image.open(stack.enter_context(Path(image).open("rb")), formats=[*set(SUFFIXES.values())])
+            if image.width * image.height > MAX_PIXELS:
+                raise WearlabError(too_large)
+            image.load()
+        rotation = image.getexif().get(ORIENTATION, 1)
+        image = image.copy() if image is source else image
+        if rotation != 1:
+            # Pillow writes the other tags out again as it turns the picture, and fails on any that a camera mistyped.
+            for key in ("exif", "Raw profile type exif"):
+                image.info.pop(key, None)
+            image.getexif()[ORIENTATION] = rotation
+            ImageOps.exif_transpose(image, in_place=True)
         return image
     except Image.DecompressionBombError as error:
         raise WearlabError(too_large) from error
@@ -57,12 +68,13 @@ def colour_profile(image: Image.Image) -> ImageCms.ImageCmsProfile | None:
     """The embedded profile, if it describes this image's colours; editors often leave a stale one behind."""
     if not image.info.get("icc_profile"):
         return None
+    mode = {"L": "L", "LA": "L", "CMYK": "CMYK"}.get(image.mode, "RGB")
     try:
         profile = ImageCms.ImageCmsProfile(io.BytesIO(image.info["icc_profile"]))
-    except OSError:
+        ImageCms.buildTransform(profile, SRGB, mode, "RGB")  # Fails on another colour space, or a cut-off profile.
+    except (OSError, ImageCms.PyCMSError):
         return None
-    space = {"L": "GRAY", "LA": "GRAY", "CMYK": "CMYK"}.get(image.mode, "RGB")
-    return profile if profile.profile.xcolor_space.strip() == space else None
+    return profile
 
 
 def split_alpha(image: Image.Image) -> tuple[Image.Image, Image.Image | None]:

@@ -10,10 +10,19 @@ from PIL import Image, ImageCms, JpegImagePlugin
 
 from wearlab.io.errors import WearlabError
 from wearlab.io.files import atomic
-from wearlab.io.images import SRGB, SUFFIXES, Source, colour_profile, name_of, on_white, open_image, split_alpha
+from wearlab.io.images import (
+    ORIENTATION,
+    SRGB,
+    SUFFIXES,
+    Source,
+    colour_profile,
+    name_of,
+    on_white,
+    open_image,
+    split_alpha,
+)
 
 Window = tuple[slice, slice]
-ORIENTATION = 0x0112
 
 
 class Photo:

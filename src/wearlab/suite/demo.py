@@ -8,7 +8,7 @@ from wearlab.glasses.folders import FaceFolder
 from wearlab.io.images import read_rgb, resize, write_image
 from wearlab.io.kinds import resolve
 from wearlab.io.runs import Run
-from wearlab.suite.export import follow_recipe
+from wearlab.suite.recipes import follow_recipe
 from wearlab.training.grids import grid
 from wearlab.tryon.viton import VitonFolder
 

@@ -1,14 +1,12 @@
-"""From finished runs, or a recipe, to one model file."""
+"""From finished runs to one model file."""
 
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from wearlab.io.datasets import BUILT_IN
-from wearlab.io.errors import WearlabError, unknown
+from wearlab.io.errors import WearlabError
 from wearlab.io.runs import Run
-from wearlab.suite.catalogue import read_yaml
 from wearlab.suite.config import quoted
 from wearlab.suite.launch import finish
 from wearlab.suite.plan import Planner
@@ -32,23 +30,24 @@ def _parts(runs: Sequence[Run]) -> dict[str, tuple[Run, str]]:
     return parts
 
 
-def export(runs: Sequence[Run], out: Path) -> None:
+def export(runs: Sequence[Run], out: Path, lender: Path | None = None) -> None:
+    """The model file `lender` gives its annotator or detector, if no run does."""
     import torch
 
     from wearlab.glasses.training.classification import condition_network
-    from wearlab.inference.model_file import Card, write_model
+    from wearlab.inference.model_file import Card, read_model, write_model
     from wearlab.training.checkpoints import trained_network
 
     parts = _parts(runs)
     tasks = {run.config["model"]["kind"].partition(".")[0] for run, _ in parts.values()}
     if "generator" not in parts or len(tasks) > 1:
         raise WearlabError(
-            "A model file needs one run of tryon/generator or of a remover, and no run of the other task."
+            "A model file needs one run of tryon/best, tryon/generator or of a remover, and no run of the other task."
         )
     main = parts["generator"][0]
     task = "tryon" if "warper" in parts else "glasses"
     part, experiment = HELPERS[task]
-    if part not in parts:
+    if part not in parts and not lender:
         config = main.config
         given = [f"scale={config['scale']['name']}", f"runs={quoted(config['runs'])}"]
         helper = Planner().plan(
@@ -71,22 +70,11 @@ def export(runs: Sequence[Run], out: Path) -> None:
         name: {"experiment": run.name, "id": run.id, "data": run.config["source"]["origin"]}
         for name, (run, _) in parts.items()
     }
+    if part not in parts and lender:
+        card, lent = read_model(lender, cpu, task)
+        networks[part], specs[part], origins[part] = lent[part], card.parts[part], card.runs[part]
     toy = main.config["source"]["origin"] == BUILT_IN
     write_model(out, Card(task, specs, main.config["data"]["size"], toy, origins), networks)
-
-
-def follow_recipe(name: str, overrides: Sequence[str], out: Path) -> list[Run]:
-    """Train a recipe's runs, and export them."""
-    planner = Planner()
-    recipes = planner.composer.catalogue.recipes
-    if name not in recipes:
-        raise unknown("recipe", name, recipes)
-    steps: dict[str, Any] = read_yaml(recipes[name])["runs"]
-    runs = [planner.plan(experiment, [*(own or []), *overrides]) for experiment, own in steps.items()]
-    planner.check_used(overrides)
-    finish(runs)
-    export(runs, out)
-    return runs
 
 
 def check_destination(out: Path, overwrite: bool) -> None:

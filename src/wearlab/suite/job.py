@@ -2,6 +2,8 @@
 
 import os
 import platform
+import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -19,7 +21,11 @@ from wearlab.suite.plan import is_done, is_mirrored, is_scored, mirror_mark
 
 def rank() -> int:
     """This process's place among those that torchrun or Slurm started for one run."""
-    return int(os.environ.get("SLURM_PROCID" if "SUBMITIT_EXECUTOR" in os.environ else "RANK", "0"))
+    return int(os.environ.get("RANK", os.environ.get("SLURM_PROCID", 0) if _under_slurm() else 0))
+
+
+def _under_slurm() -> bool:
+    return os.environ.get("SUBMITIT_EXECUTOR") == "slurm"
 
 
 def run_job(run: Run) -> None:
@@ -40,7 +46,7 @@ def run_job(run: Run) -> None:
 
 def _must_spread(run: Run) -> bool:
     trainer = run.config["trainer"]
-    started = "RANK" in os.environ or ("SUBMITIT_EXECUTOR" in os.environ and int(os.environ.get("SLURM_NTASKS", 1)) > 1)
+    started = "RANK" in os.environ or (_under_slurm() and int(os.environ.get("SLURM_NTASKS", 1)) > 1)
     if not started and trainer["num_nodes"] > 1:
         raise WearlabError("Several nodes need launcher=slurm, or torchrun on each node. See docs/clusters.md.")
     return not started and trainer["devices"] > 1 and "networks" in run.config["model"]
@@ -48,8 +54,6 @@ def _must_spread(run: Run) -> bool:
 
 def _spread(run: Run) -> None:
     """Start one process for each device. Lightning's own way would repeat the whole command, sweep and all."""
-    import signal
-
     devices = f"--nproc-per-node={run.config['trainer']['devices']}"
     loopback = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
     command = [
@@ -85,7 +89,8 @@ def _follow(run: Run) -> None:
         from wearlab.training.mirrors import Mirror
 
         fit(run, Mirror(run))
-    while not run.trained:
+    # Under Slurm the command orders the waves, and waiting for a leader that has failed would hold the node.
+    while not run.trained and not _under_slurm():
         time.sleep(0.5)
 
 
@@ -124,7 +129,7 @@ def score(run: Run, save_to: Path | None = None) -> dict[str, Any]:
 
 def _provenance(run: Run, facts: dict[str, Any]) -> dict[str, Any]:
     commit = None
-    if (bundled_dir() / ".git").exists():
+    if (bundled_dir() / ".git").exists() and shutil.which("git"):
         described = ["git", "-C", str(bundled_dir()), "describe", "--always", "--dirty"]
         commit = subprocess.run(described, capture_output=True, text=True).stdout.strip() or None
     versions = {name: version(name) for name in ("wearlab", "torch", "pytorch-lightning")}

@@ -108,10 +108,10 @@ def _through_hydra(runs: list[Run]) -> list[str | None]:
             results = plugin.launch([[f"index={index}"] for index in range(len(pending))], initial_job_idx=0)
             said = [r.return_value if r.status == JobStatus.COMPLETED else str(r._return_value) for r in results]
         except Exception as error:
-            # submitit raises at the first dead job, while the others are still running.
-            if launcher["name"] == "slurm":
-                _wait_for_queued(pending, home)
             said = [f"{type(error).__name__}: {str(error).strip()[:500]} (logs: {home / job_name})"] * len(pending)
+    # submitit returns at the first dead job while others still run, and takes a preempted, requeued one for finished.
+    if launcher["name"] == "slurm":
+        _wait_for_queued(pending, home)
     reasons = {run.folder: reason for run, reason in zip(pending, said)}
     return [None if is_done(run) else reasons[run.folder] or "The job ended without finishing." for run in runs]
 

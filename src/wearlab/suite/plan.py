@@ -109,6 +109,8 @@ class Planner:
         data["root"] = None if data["root"] in (None, "") else str(Path(str(data["root"])).expanduser().absolute())
         try:
             config["source"] = self.describe(data["layout"], data["root"])
+            if lacking := set(config["requires"]) & set(config["source"].get("lacks", ())):
+                raise Unavailable(f"{data['root']} has no {lacking.pop()} to learn from. See docs/data.md.")
         except Unavailable as error:
             if not helper:
                 raise WearlabError(str(error)) from error

@@ -36,8 +36,6 @@ def evaluate_run(
 ) -> dict[str, Any]:
     run = Run.open(folder)
     run.require_trained()
-    if split not in ("val", "test"):
-        raise unknown("split", split, ("val", "test"))
     if not run.config["scoring"]["kind"]:
         raise WearlabError(f"{folder} holds data, not a trained network, so it has no scores.")
     config = copy.deepcopy(run.config)

@@ -5,7 +5,7 @@ from itertools import permutations
 import torch
 from torch import Tensor
 
-_CHANNEL_ORDERS = torch.eye(3)[torch.tensor(list(permutations(range(3))))]
+_CHANNEL_ORDERS = torch.tensor(list(permutations(range(3))))
 
 
 def choose(chosen: Tensor, these: Tensor, others: Tensor) -> Tensor:
@@ -27,4 +27,4 @@ def relight(images: Tensor, draws: Tensor, strength: float = 0.2) -> Tensor:
 def swap_channels(images: Tensor, draws: Tensor) -> Tensor:
     """Give each sample one of the six channel orders, by B uniform draws."""
     orders = _CHANNEL_ORDERS.to(images.device, non_blocking=True)[(draws * 6).long()]
-    return (images.permute(0, 2, 3, 1) @ orders[:, None]).permute(0, 3, 1, 2)
+    return images[torch.arange(len(images), device=images.device)[:, None], orders]

@@ -1,5 +1,6 @@
 """Decoded, resized samples: written once, memory-mapped, and decoded on demand when the disk is short."""
 
+import io
 import shutil
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
@@ -11,7 +12,7 @@ import numpy as np
 
 from wearlab.io.datasets import attempt_all, faults_of
 from wearlab.io.errors import WearlabError, listing
-from wearlab.io.files import cache_dir, digest, locked
+from wearlab.io.files import cache_dir, digest, locked, writing
 
 Arrays = dict[str, np.ndarray]
 SPARE_BYTES = 2 * 10**9  # Left free for checkpoints.
@@ -50,33 +51,46 @@ class Samples:
         return {field: np.stack([sample[field] for sample in samples]) for field in fields or samples[0]}
 
     def _fill(self, folder: Path) -> bool:
-        draft = folder.with_suffix(".part")
-        shutil.rmtree(draft, ignore_errors=True)
-        draft.mkdir()
-        faults = []
-        with ExitStack() as stack:
-            stack.callback(shutil.rmtree, draft, ignore_errors=True)
-            files: dict[str, Any] = {}
-            for sample in attempt_all(self.decode, self.names, "caching"):
+        """A build that was killed goes on from its last whole sample."""
+        draft, faults = folder.with_suffix(".part"), []
+        with writing(draft), ExitStack() as stack:
+            draft.mkdir(exist_ok=True)
+            try:
+                first = self.decode(self.names[0]) if self.names else {}
+            except WearlabError:
+                return False
+            # Plain writes: a full disk under a memory map would be a bus error, not an exception.
+            files = {field: stack.enter_context((draft / f"{field}.npy").open("ab")) for field in first}
+            headers = {field: _header(array, len(self)) for field, array in first.items()}
+            whole = [(file.tell() - len(headers[field])) // first[field].nbytes for field, file in files.items()]
+            done = max(min(whole, default=0), 0)
+            size = (len(self) - done) * sum(array.nbytes for array in first.values())
+            if size + SPARE_BYTES > shutil.disk_usage(draft).free:
+                stack.close()
+                shutil.rmtree(draft)
+                return False
+            for field, file in files.items():
+                file.truncate(len(headers[field]) + done * first[field].nbytes if done else 0)
+                file.write(b"" if done else headers[field])
+            for sample in attempt_all(self.decode, self.names[done:], "caching"):
                 if isinstance(sample, WearlabError):
                     faults.append(str(sample))
-                    continue
-                if not files:
-                    size = len(self) * sum(array.nbytes for array in sample.values())
-                    if size + SPARE_BYTES > shutil.disk_usage(draft).free:
-                        return False
-                    # Plain writes: a full disk under a memory map would be a bus error, not an exception.
+                elif not faults:
                     for field, array in sample.items():
-                        files[field] = stack.enter_context((draft / f"{field}.npy").open("wb"))
-                        header = {"descr": array.dtype.str, "fortran_order": False, "shape": (len(self), *array.shape)}
-                        np.lib.format.write_array_header_1_0(files[field], header)
-                for field, array in sample.items():
-                    files[field].write(array.tobytes())
-            _refuse(faults)
-            for file in files.values():
-                file.close()
+                        files[field].write(array.tobytes())
+            stack.close()
+            if faults:
+                shutil.rmtree(draft)
+                _refuse(faults)
             draft.rename(folder)
         return True
+
+
+def _header(sample: np.ndarray, count: int) -> bytes:
+    buffer = io.BytesIO()
+    form = {"descr": sample.dtype.str, "fortran_order": False, "shape": (count, *sample.shape)}
+    np.lib.format.write_array_header_1_0(buffer, form)
+    return buffer.getvalue()
 
 
 def _refuse(faults: list[str]) -> None:

@@ -1,5 +1,7 @@
 """The base DataModule: a position in the stream of images decides the sample and every draw made for it."""
 
+import signal
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -91,13 +93,28 @@ class Data(LightningDataModule):
         on_gpu = self.trainer.strategy.root_device.type == "cuda"
         workers = self.run.config["trainer"]["workers"]
         workers = (4 if on_gpu else 0) if workers == "auto" else workers  # On a CPU, workers compete with the model.
-        return DataLoader(_Steps(self), None, sampler=self.steps, num_workers=workers, pin_memory=on_gpu)
+        return DataLoader(
+            _Steps(self),
+            None,
+            sampler=self.steps,
+            num_workers=workers,
+            pin_memory=on_gpu,
+            worker_init_fn=_ignore_signals,
+            # Named, since under joblib the default is loky's, which torch cannot use.
+            multiprocessing_context=("fork" if sys.platform == "linux" else "spawn") if workers else None,
+        )
 
     def on_after_batch_transfer(self, batch: Raw, dataloader_idx: int) -> Any:
         return self.batch(batch)
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "trainer": None}  # Spawned loader workers need the data alone.
+
+
+def _ignore_signals(_: int) -> None:
+    """Terminals and Slurm signal every process of a job. Workers must outlive that, while the main one saves."""
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGUSR2):
+        signal.signal(number, signal.SIG_IGN)
 
 
 class _Steps(Dataset):

@@ -77,7 +77,7 @@ def _trainer(run: Run, device: torch.device, recorder: Recorder) -> Trainer:
         devices, nodes = settings["devices"], settings["num_nodes"]
     return Trainer(
         accelerator=device.type,
-        devices=devices,
+        devices=[device.index] if device.type == "cuda" and device.index and devices == 1 else devices,
         num_nodes=nodes,
         # Each backward pass reaches the networks or the critics, never both.
         strategy=DDPStrategy(find_unused_parameters=True) if devices * nodes > 1 else "auto",

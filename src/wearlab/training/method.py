@@ -2,6 +2,8 @@
 
 import copy
 import math
+import os
+import shutil
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -142,7 +144,8 @@ class Method(LightningModule):
         for module in self.frozen.values():
             freeze(module, self.device)
         compiled = self.run.config["trainer"]["compile"]
-        if compiled is True or (compiled == "auto" and self.device.type == "cuda"):
+        has_compiler = os.environ.get("CC") or shutil.which("gcc") or shutil.which("clang")  # Triton needs one.
+        if compiled is True or (compiled == "auto" and self.device.type == "cuda" and has_compiler):
             for net in self.nets.values():  # Not critics: a compiled module has no double backward.
                 net.compile()
         optimizers: list[torch.optim.Optimizer] = []

@@ -9,21 +9,29 @@ from wearlab.nn.blocks import ResUNet
 from wearlab.nn.device import channels_last
 from wearlab.nn.pixels import rescale
 from wearlab.tryon.inputs import TryOnBatch, warper_inputs
+from wearlab.tryon.layers import Layers, on_body
 from wearlab.tryon.warper import Warped, Warper, warp_garment
 
 
 class Generator(nn.Module):
     """A ResUNet that paints the person and says where the warped garment shows, working at `size`."""
 
+    inputs = 10
+
     def __init__(self, size: Sequence[int], widths: Sequence[int], blocks: int) -> None:
         super().__init__()
         self.size = (size[0], size[1])
-        self.unet = ResUNet(10, 4, widths, blocks)
+        self.unet = ResUNet(self.inputs, 4, widths, blocks)
 
     def forward(self, inputs: Tensor) -> Tensor:
         """B4HW: painted colours in [-1, 1], and a blend mask in [0, 1]."""
         colours, blend = self.unet(inputs).split([3, 1], 1)
         return torch.cat([colours.tanh(), (blend + 2).sigmoid()], 1)  # It starts by trusting the warp.
+
+    def layers(self, batch: TryOnBatch, warped: Warped) -> Layers:
+        painted = rescale(self(generator_inputs(batch, warped, self.size)), batch.person.shape[-2:])
+        unshaded = torch.cat([torch.ones_like(batch.hole), torch.zeros_like(batch.hole)], 1)
+        return Layers(painted[:, :3], on_body(batch), painted[:, 3:] * warped.mask, unshaded)
 
 
 def generator_inputs(batch: TryOnBatch, warped: Warped, size: tuple[int, int]) -> Tensor:

@@ -54,15 +54,18 @@ class TryOnBatch:
 
 
 def make_batch(raw: Mapping[str, Tensor]) -> TryOnBatch:
-    """From uint8 BHWC photos, BHW masks and label maps, and poses."""
+    """From uint8 BHWC photos, BHW masks and label maps, and poses.
+
+    The pictures are planar: a CPU multiplies three interleaved channels by a mask four times more slowly.
+    """
     groups, colours = _tables(raw["parse"].device)
     garment_mask = raw["garment_mask"][:, None] / 255
     return TryOnBatch(
-        person=to_float(raw["person"]),
-        garment=to_float(raw["garment"]) * garment_mask,
+        person=to_float(raw["person"]).contiguous(),
+        garment=to_float(raw["garment"]).contiguous() * garment_mask,
         garment_mask=garment_mask,
-        regions=F.embedding(raw["parse"].int(), groups).permute(0, 3, 1, 2),
-        dense=F.embedding(raw["parts"].int(), colours).permute(0, 3, 1, 2),
+        regions=F.embedding(raw["parse"].int(), groups).permute(0, 3, 1, 2).contiguous(),
+        dense=F.embedding(raw["parts"].int(), colours).permute(0, 3, 1, 2).contiguous(),
         pose=raw["pose"],
         hole=raw["hole"][:, None] / 255,
     )
@@ -70,9 +73,14 @@ def make_batch(raw: Mapping[str, Tensor]) -> TryOnBatch:
 
 def warper_inputs(batch: TryOnBatch, size: tuple[int, int]) -> tuple[Tensor, Tensor]:
     """The garment, and I^pose ⊙ I^dense ⊙ I^preserve (Eq. 1), at the warper's size."""
-    pose = heatmaps(batch.pose[:, list(labels.UPPER_JOINTS)], size)
+    pose = heatmaps(upper_joints(batch.pose), size)
     person = torch.cat([pose, rescale(batch.dense, size), rescale(batch.preserve, size)], 1)
     return channels_last(rescale(batch.garment, size)), channels_last(person)
+
+
+def upper_joints(pose: Tensor) -> Tensor:
+    """Indexing by a list would copy it to the GPU, and wait."""
+    return torch.stack([pose[:, joint] for joint in labels.UPPER_JOINTS], 1)
 
 
 def heatmaps(joints: Tensor, size: tuple[int, ...], sigma: float = 0.025) -> Tensor:

@@ -17,9 +17,11 @@ from wearlab.nn.pixels import to_uint8
 from wearlab.tryon import labels
 from wearlab.tryon.agnostic import agnostic_mask
 from wearlab.tryon.framing import Frame, Labels
-from wearlab.tryon.generator import generator_inputs, run_warper
+from wearlab.tryon.generator import run_warper
 from wearlab.tryon.inputs import make_batch
 from wearlab.tryon.labelling import Given, Labeller
+from wearlab.tryon.layers import old_garment
+from wearlab.tryon.remnants import claim_remnants
 
 File = str | os.PathLike[str] | None
 STUDIO = 232  # The grey of VITON-HD's backdrop.
@@ -52,8 +54,10 @@ class TryOn:
         """Both frames, and the sample as the DataModule would read it."""
         frame, sample = self.labeller.person(person, given)
         flat_frame, sample["garment_mask"] = self.labeller.garment(garment, given)
-        sample["hole"] = agnostic_mask(sample["parse"], sample["parts"], sample["pose"])
         sample |= {"person": frame.cut(person.seen, self.size), "garment": flat_frame.cut(garment.seen, self.size)}
+        if not given.get("parse"):
+            sample["parse"] = claim_remnants(sample["person"], sample["parse"])
+        sample["hole"] = agnostic_mask(sample["parse"], sample["parts"], sample["pose"])
         return frame, flat_frame, sample
 
     @torch.inference_mode()
@@ -68,12 +72,12 @@ class TryOn:
         )
         with autocast(self.device):
             warped = run_warper(self.parts["warper"], batch)
-            painted = self.parts["generator"](generator_inputs(batch, warped, self.parts["generator"].size))
-        colours, old = repaint(sample, _array(to_uint8(painted[:, :3])))
+            layers = self.parts["generator"].layers(batch, warped)
+        colours = under_layer(sample, _array(to_uint8(layers.body)), _smooth(layers.figure, 1.3))
         kept = ((sample["hole"] == 0) & (sample["parse"] != labels.BACKGROUND)).astype(np.float32)
-        cover = _array(painted[:, 3:] * warped.mask)[..., 0] * (1 - kept)
+        masks = np.dstack([_array(old_garment(batch)), _smooth(layers.cover, 0.9) * (1 - kept), kept])
         cloth = _flat_garment(flat, flat_frame, sample["garment_mask"], frame.height)
-        composite(photo, frame, cloth, _array(warped.flow), colours, np.dstack([old, cover, kept]))
+        composite(photo, frame, cloth, _array(torch.cat([warped.flow, layers.shading], 1)), colours, masks)
         return photo
 
 
@@ -81,12 +85,16 @@ def _array(images: Tensor) -> np.ndarray:
     return images[0].permute(1, 2, 0).contiguous().cpu().numpy()
 
 
-def repaint(sample: Labels, painted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """What lies under the new garment, and where: only over the old one, so bare skin stays the photo's own."""
+def _smooth(mask: Tensor, sigma: float) -> np.ndarray:
+    """Without the steps of the networks' grid, which would show when enlarged. `sigma` is in 256ths of the height."""
+    return cv2.GaussianBlur(_array(mask), (0, 0), sigma * mask.shape[2] / 256)
+
+
+def under_layer(sample: Labels, painted: np.ndarray, figure: np.ndarray) -> np.ndarray:
+    """What the old garment hid."""
     reach = np.ones((2 * (len(painted) // 170) + 3,) * 2, np.uint8)
-    old = cv2.dilate(np.isin(sample["parse"], labels.GARMENT).astype(np.uint8), reach) * (sample["hole"] > 0)
     # Beside the body, the old garment hid the photo's own background, not the studio's that the generator paints.
-    body = cv2.GaussianBlur((sample["parts"] > 0).astype(np.float32), (0, 0), len(painted) / 300)
+    body = ((figure - 0.3) / 0.4).clip(0, 1)
     clear = 1 - cv2.dilate(((sample["parse"] > 0) | (sample["parts"] > 0)).astype(np.uint8), reach).astype(np.float32)
     behind = np.zeros((*clear.shape, 4), np.float32)
     for sigma, trust in ((2, 1.0), (6, 1e-2), (30, 1e-4)):
@@ -95,7 +103,7 @@ def repaint(sample: Labels, painted: np.ndarray) -> tuple[np.ndarray, np.ndarray
         )
     behind = (behind[..., :3] + 1e-9 * STUDIO) / (behind[..., 3:] + 1e-9)
     colours = behind + (painted - behind) * body[..., None]
-    return colours.round().clip(0, 255).astype(np.uint8), old.astype(np.float32)
+    return colours.round().clip(0, 255).astype(np.uint8)
 
 
 def _flat_garment(flat: Photo, frame: Frame, mask: np.ndarray, wanted: int) -> np.ndarray:
@@ -118,11 +126,12 @@ def _flat_garment(flat: Photo, frame: Frame, mask: np.ndarray, wanted: int) -> n
 def composite(
     photo: Photo, frame: Frame, cloth: np.ndarray, flow: np.ndarray, colours: np.ndarray, masks: np.ndarray
 ) -> None:
-    """`masks` holds the old garment, the new one's cover, and what must stay, all at the networks' size."""
+    """`flow` also holds the shading, and `masks` the old garment, the new one's cover, and what must stay."""
     rows, columns = frame.overlap(photo.colours)
     height, width = flow.shape[:2]
     centres = np.dstack(np.meshgrid((np.arange(width) + 0.5) / width, (np.arange(height) + 0.5) / height))
-    sampling = ((centres + flow / 2) * cloth.shape[1::-1] - 0.5).astype(np.float32)
+    sampling = ((centres + flow[..., :2] / 2) * cloth.shape[1::-1] - 0.5).astype(np.float32)
+    gain, offset = flow[..., 2].copy(), flow[..., 3] * 255
     x, y, w, h = cv2.boundingRect((masks[..., :2].max(2) > 0.1).astype(np.uint8))
     sx, sy = width / frame.width, height / frame.height
     left, right = (
@@ -137,9 +146,9 @@ def composite(
             [[sx, 0, (left - frame.left + 0.5) * sx - 0.5], [0, sy, (start - frame.top + 0.5) * sy - 0.5]]
         )
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        under, where, shares = (
+        under, where, shares, gains, offsets = (
             cv2.warpAffine(layer, matrix, extent, flags=flags, borderMode=cv2.BORDER_REPLICATE)
-            for layer in (colours, sampling, masks)
+            for layer in (colours, sampling, masks, gain, offset)
         )
         old, cover, kept = cv2.split(shares)
         # Firm edges: what the networks leave half-covered would show as a ghost over the photo's own skin.
@@ -147,6 +156,7 @@ def composite(
         weight = (old + cover - old * cover) * (1 - 2 * kept).clip(0, 1)
         share = cover / np.maximum(old + cover - old * cover, 1e-6)
         worn = cv2.remap(cloth, where, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+        worn = cv2.merge([cv2.add(channel * gains, offsets, dtype=cv2.CV_8U) for channel in cv2.split(worn)])
         photo.blend(
             np.s_[start : start + extent[1], left:right], cv2.blendLinear(worn, under, share, 1 - share), weight
         )

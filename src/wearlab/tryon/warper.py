@@ -110,12 +110,13 @@ class Warped:
     flow: Tensor
     garment: Tensor  # The sampled garment, before Eq. 6.
     hidden: Tensor  # M^vis: 1 where something covers the garment. Zero without occlusion handling.
-    mask: Tensor  # The sampled garment mask, less `hidden` (Eq. 6).
+    outline: Tensor  # The sampled garment mask,
+    mask: Tensor  # and the same less `hidden` (Eq. 6).
 
 
 def apply_flow(batch: TryOnBatch, flow: Tensor, hidden: Tensor) -> Warped:
     garment, mask = warp(flow, torch.cat([batch.garment, batch.garment_mask], 1)).split([3, 1], 1)
-    return Warped(flow, garment, hidden, mask * (1 - hidden))
+    return Warped(flow, garment, hidden, mask, mask * (1 - hidden))
 
 
 def warp_garment(batch: TryOnBatch, out: Flows) -> Warped:

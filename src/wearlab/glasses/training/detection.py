@@ -4,7 +4,9 @@ import cv2
 import numpy as np
 
 from wearlab.glasses.damage import resample
-from wearlab.glasses.detector import NO_FACE
+from wearlab.glasses.detector import NO_FACE, WEARER
+from wearlab.glasses.frames import random_frame
+from wearlab.glasses.overlays import rendered
 from wearlab.glasses.training.classification import jitter
 from wearlab.glasses.training.face_data import FaceData
 from wearlab.training.cache import Arrays
@@ -32,6 +34,8 @@ class DetectorData(FaceData):
         raw = super().draw(positions)
         for i, at in enumerate(positions):
             rng, face = generator(self.seed, at, "detector"), raw["face"][i]
+            if at % 2 and raw["labels"][i] != WEARER:
+                face, raw["labels"][i] = rendered(face, random_frame("train", rng), rng).image, WEARER
             if rng.random() < 0.2:
                 face, raw["labels"][i] = not_a_face(face, rng), NO_FACE
             if rng.random() < 0.1:

@@ -35,12 +35,10 @@ class FaceData(Data):
     @cached_property
     def by_label(self) -> list[np.ndarray]:
         wears = np.array([self.source.faces[name].wears for name in self.samples("train").names])
-        if wears.all() or not wears.any():
-            raise WearlabError(
-                f"{self.run.name} learns from wearers and bare faces, but {self.source.root} has one kind only. "
-                f"Sort it into glasses/ and bare/, or give {self.run.name}:data.root=CELEBA."
-            )
-        return [np.flatnonzero(~wears), np.flatnonzero(wears)]
+        if wears.all():
+            raise WearlabError(f"{self.source.root} has no bare faces to train {self.run.name} on. Add some to bare/.")
+        # Without wearers, bare faces take their turns, and a subclass draws glasses on them.
+        return [np.flatnonzero(~wears), np.flatnonzero(wears if wears.any() else ~wears)]
 
     def draw(self, positions: range) -> Arrays:
         indices = []

@@ -12,10 +12,10 @@ import torch
 from wearlab.glasses import overlays
 from wearlab.glasses.edits import put_glasses_on
 from wearlab.glasses.folders import PAIR_LIST, PAIR_SET, FaceFolder, NoFace
-from wearlab.glasses.frames import frame_types
+from wearlab.glasses.frames import random_frame
 from wearlab.glasses.geometry import eye_box
 from wearlab.io.datasets import SPLITS
-from wearlab.io.errors import WearlabError
+from wearlab.io.errors import WearlabError, unknown
 from wearlab.io.files import FORMATS, read_json, write_json, write_text
 from wearlab.io.images import list_images, read_rgb, write_image
 from wearlab.io.progress import progress
@@ -27,6 +27,7 @@ from wearlab.training.checkpoints import trained_network
 from wearlab.training.randomness import generator, shuffled
 
 EDITORS = ("attgan", "stargan")
+SOURCES = (*EDITORS, "flat", "rendered", "bold", "own_frames", "bare")
 CHUNK = 128  # Pairs between two saves of progress.
 LEAST_CHANGE = 0.03  # The share of the eye box that an editor must change for glasses to have appeared.
 
@@ -56,6 +57,8 @@ def apportion(mix: dict[str, float], count: int) -> list[str]:
 class PairBuilder:
     def __init__(self, run: Run) -> None:
         self.run, self.settings, self.size = run, run.config["model"], run.config["data"]["size"]
+        if stray := sorted(self.settings["mix"].keys() - set(SOURCES)):
+            raise unknown("source in model.mix", stray[0], SOURCES)
         self.faces = FaceFolder.open(run.config["data"]["root"])
         self.device = pick_device(run.config["trainer"]["accelerator"])
         self.editors = {
@@ -78,6 +81,7 @@ class PairBuilder:
         for split in SPLITS:
             names = self.faces.names(split, wears=False)
             if split == "train":
+                names = self.like_wearers(names) if self.settings["like_wearers"] else names
                 sources = apportion(self.settings["mix"], self.run.config["budget"]["images"]) if names else []
             else:
                 sources = apportion({"flat": 1, "rendered": 1}, min(len(names), self.settings["held_out"]))
@@ -89,6 +93,14 @@ class PairBuilder:
         if not pairs:
             raise WearlabError(f"{self.faces.root} holds no bare faces to put glasses on. Give a folder that does.")
         return pairs
+
+    def like_wearers(self, bare: list[str]) -> list[str]:
+        """Repeat the bare faces that look like the wearers: CelebA's are mostly older men, its others young women."""
+        faces = self.faces.faces
+        wearers = Counter(faces[name].looks for name in self.faces.names("train", wears=True))
+        others = Counter(faces[name].looks for name in bare)
+        ratios = {looks: wearers[looks] / max(wearers.total(), 1) / (n / len(bare)) for looks, n in others.items()}
+        return [name for name in bare for _ in range(1 + min(round(4 * ratios[faces[name].looks]), 15))]
 
     def make(self, pairs: list[Pair]) -> None:
         bare = {}
@@ -115,10 +127,11 @@ class PairBuilder:
         if pair.source == "own_frames":
             pair.frame = str(rng.choice(list(self.own_frames)))
             return overlays.pasted(face, self.own_frames[pair.frame], rng)
-        types = frame_types(pair.split)
-        frame = types[rng.integers(len(types))]
+        frame = random_frame(pair.split, rng)
         pair.frame = str(frame)
-        return {"flat": overlays.flat, "rendered": overlays.rendered}[pair.source](face, frame, rng)
+        if pair.source == "flat":
+            return overlays.flat(face, frame, rng)
+        return overlays.rendered(face, frame, rng, bold=pair.source == "bold")
 
     @torch.no_grad()
     def edit(self, pairs: list[Pair], faces: list[np.ndarray]) -> list[overlays.Overlay]:

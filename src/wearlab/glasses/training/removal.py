@@ -34,11 +34,11 @@ def pixel_loss(image: Tensor, target: Tensor, mask: Tensor, focus: float) -> Ten
     return ((image - target).abs() * (1 + focus * mask)).mean()
 
 
-def blend_loss(fake: Translation, source: Tensor, target: Tensor) -> Tensor:
-    """Teach a "blend" head where the pair differs. Left to L1, it closes early and never opens again."""
+def blend_loss(fake: Translation, source: Tensor, target: Tensor, step: float = 0.15) -> Tensor:
+    """Teach a "blend" head where the pair differs by `step`. Left to L1, it closes early and never opens again."""
     if fake.mask is None:
         raise WearlabError("model.weights.blend needs model.networks.generator.output=blend. Set it to 0.")
-    changed = ((source - target).abs().amax(1, keepdim=True) / 0.15 - 0.2).clamp(0, 1)
+    changed = ((source - target).abs().amax(1, keepdim=True) / step - 0.2).clamp(0, 1)
     return F.binary_cross_entropy_with_logits(fake.mask, dilate(changed, source.shape[-1] // 64))
 
 

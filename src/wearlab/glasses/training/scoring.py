@@ -43,8 +43,9 @@ class RemovalEvaluation(Evaluation):
     """Pictures are named `synthetic/NAME`, `real/NAME`, `bare/NAME` and `elsewhere/NAME`."""
 
     @cached_property
-    def judge(self) -> Judge:
-        return trained_network(self.run.judges["judge"], "classifier", self.device)
+    def judge(self) -> Judge | None:
+        run = self.run.judges.get("judge")
+        return trained_network(run, "classifier", self.device) if run else None
 
     def classifier(self, runs: dict[str, Any]) -> FairFace | None:
         return condition_network(runs["classifier"], self.device) if "classifier" in runs else None
@@ -113,13 +114,16 @@ class RemovalEvaluation(Evaluation):
     def measure(self, system: System, scorer: Scorer) -> None:
         size, classifier = self.data.settings["size"], self.classifier(self.run.judges)
         scorer.record |= {"size": [size, size], "pairing": "synthetic pairs wear frame types kept for testing"}
-        scorer.record["judge"] = self.run.judges["judge"].metrics().get("scores")
+        if self.judge:
+            scorer.record["judge"] = self.run.judges["judge"].metrics().get("scores")
+        else:
+            scorer.not_measured["removal_rate_synthetic"] = "The judge needs wearers to learn from."
         outside_eyes = torch.from_numpy(eye_region(size) == 0).to(self.device).expand(1, 1, -1, -1)
 
         def removed(names: list[str], face: Tensor, suffix: str | None) -> Tensor:
             with self.autocast():
                 output = to_uint8(system(names, face).image) / 127.5 - 1
-                if suffix is not None:
+                if suffix is not None and self.judge:
                     verdicts = self.judge.verdicts(output)
                     scorer.add(f"removal_rate{suffix}", Mean, names, verdicts == BARE)
                     scorer.add(f"damaged_rate{suffix}", Mean, names, verdicts == DAMAGED)

@@ -8,7 +8,7 @@ from wearlab.nn.pixels import rescale, show_mask
 from wearlab.training.method import Method, Terms
 from wearlab.tryon import labels
 from wearlab.tryon.annotator import Annotations, read_out
-from wearlab.tryon.inputs import heatmaps
+from wearlab.tryon.inputs import heatmaps, upper_joints
 from wearlab.tryon.training.annotation_data import LabelBatch
 
 
@@ -28,7 +28,7 @@ class Annotation(Method):
         return self.nets.annotator(batch.photo)
 
     def terms(self, batch: LabelBatch, output: Annotations) -> Terms:
-        joints = batch.pose[:, list(labels.UPPER_JOINTS)]
+        joints = upper_joints(batch.pose)
         flat = batch.garment_mask * (batch.garment is None)  # Validation shows persons.
         return {
             "parse": lambda: label_loss(output.parse, batch.parse),

@@ -24,6 +24,7 @@ from wearlab.tryon.flow import identity_grid, positions, warp
 from wearlab.tryon.generator import dress, run_warper
 from wearlab.tryon.inputs import TryOnBatch
 from wearlab.tryon.outside import match_outputs
+from wearlab.tryon.painter import stack
 from wearlab.tryon.viton import CASES
 from wearlab.tryon.warper import Warped
 
@@ -147,6 +148,23 @@ class TryOnEvaluation(WarpEvaluation):
                 if (image := self.try_on(system, "unpaired", names, batch)[1]) is not None:
                     self.save("unpaired", stems(names), to_uint8(image))
                     scorer.unpaired(stems(names), to_uint8(image), self.photos(names))
+
+
+class LayerEvaluation(TryOnEvaluation):
+    """One run holds both networks, and the warped mask that counts is the trimmed one."""
+
+    def warper_run(self) -> Run:
+        return self.run
+
+    def system(self) -> System:
+        painter = trained_network(self.run, "generator", self.device)
+
+        def finish(batch: TryOnBatch, warped: Warped) -> Tensor:
+            layers = painter.layers(batch, warped)
+            warped.mask = layers.cover
+            return stack(batch, warped, layers)
+
+        return replace(WarpEvaluation.system(self), dress=finish)
 
 
 def stems(names: list[str]) -> list[str]:
