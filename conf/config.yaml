@@ -8,6 +8,11 @@ defaults:
   - model: null
   - scoring: null
   - experiment: null
+  - override hydra/job_logging: null  # Planning uses none of these, and composing them takes time.
+  - override hydra/hydra_logging: null
+  - override hydra/help: null
+  - override hydra/hydra_help: null
+  - override hydra/output: null
 
 version: 1  # Raise it when a change to the shared training loop or the file readers changes results.
 seed: 0

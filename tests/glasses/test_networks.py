@@ -6,7 +6,7 @@ import torch.nn.functional as F
 import torchvision
 
 from wearlab.glasses import ugatit
-from wearlab.glasses.blocks import LIN, Translation, clamp_rho
+from wearlab.glasses.blocks import LIN, DoublingConv, Translation, clamp_rho
 from wearlab.glasses.conditions import FairFace, one_hot
 from wearlab.glasses.geometry import eye_box
 from wearlab.glasses.training.baselines import Direction, ImagePool
@@ -128,3 +128,9 @@ def test_fairfaces_published_file_stands_in_for_training(plan, tmp_path, monkeyp
     torch.testing.assert_close(
         condition_network(run, torch.device("cpu")).resnet(x), published(x), atol=1e-3, rtol=1e-3
     )
+
+
+def test_the_doubling_convolution_is_upsampling_then_a_reflected_one():
+    layer, x = DoublingConv(4, 3, 3), torch.rand(2, 4, 5, 6)
+    doubled = torch.nn.functional.pad(x.repeat_interleave(2, 2).repeat_interleave(2, 3), [1] * 4, "reflect")
+    torch.testing.assert_close(layer(x), torch.nn.functional.conv2d(doubled, layer.weight, layer.bias))

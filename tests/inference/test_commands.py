@@ -20,9 +20,11 @@ from wearlab.glasses.geometry import CELEBA_EYES, align
 from wearlab.io.errors import WearlabError
 from wearlab.io.images import read_rgb, write_image
 from wearlab.io.photos import Photo
+from wearlab.metrics.scorer import Scorer
 from wearlab.suite.demo import BOLD_FRAMES
 from wearlab.tryon import labels
 from wearlab.tryon.training.data import TryOnData
+from wearlab.tryon.training.photo_scoring import score_photos
 from wearlab.tryon.viton import VitonFolder, read_parse
 
 
@@ -257,3 +259,19 @@ def test_the_page_in_a_browser(toys, spawn, browser, tmp_path, monkeypatch):
         server.send_signal(signal.SIGTERM)
         server.wait()
     assert not [path for path in (tmp_path / "tmp").rglob("*.*") if path.suffix in (".png", ".jpeg", ".webp")]
+
+
+def test_a_crowd_is_refused(remover, toys, monkeypatch):
+    monkeypatch.setattr(pipeline.faces, "find_eyes", lambda _: [(np.array(CELEBA_EYES), 1.0)] * 301)
+    with pytest.raises(WearlabError, match="301 faces, past the limit of 300"):
+        remover(Image.new("RGB", (400, 300)))
+
+
+def test_a_model_file_is_scored_on_plain_photos_and_copying_fails_the_swap(toys, cli, few_people):
+    scores = json.loads(cli("evaluate", toys / "glasses.safetensors", "--json").out)["scores"]
+    assert scores["bare_untouched"] > 0.8 and 0 <= scores["removal_rate"] <= 1
+    scorer = Scorer("wearlab", torch.device("cpu"), download=False)
+    score_photos(lambda person, garment: person, str(few_people), "test", scorer, None)
+    scores = scorer.scores()
+    assert scores["ssim"] == pytest.approx(1) and scores["nearer_new_colour"] == 0
+    assert scores["ssim_loss_recoloured"] > 0.005

@@ -1,4 +1,5 @@
 import io
+import struct
 
 import cv2
 import numpy as np
@@ -127,3 +128,21 @@ def test_listing_skips_what_systems_leave_behind(tmp_path):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
     assert list_images(tmp_path, recursive=True) == [tmp_path / "a.JPG", tmp_path / "sub/b.png"]
+
+
+@pytest.mark.parametrize("mode", ["L", "RGBA", "CMYK"])
+def test_a_rotated_uncompressed_tiff(tmp_path, mode):
+    upright = Image.fromarray(np.random.default_rng(0).integers(0, 256, (6, 9, 3), np.uint8)).convert(mode)
+    upright.transpose(Image.Transpose.ROTATE_90).save(tmp_path / "a.tif", tiffinfo={0x0112: 6})
+    np.testing.assert_array_equal(read_rgb(tmp_path / "a.tif"), read_rgb(upright))
+
+
+def test_a_mistyped_tag_and_a_cut_off_profile_do_not_stop_a_photo(tmp_path):
+    entries = struct.pack("<HHHIHH", 2, 0x0112, 3, 1, 6, 0) + struct.pack("<HHI4sI", 0x011A, 2, 3, b"72", 0)
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()[:300]
+    exif = b"Exif\0\0II*\0\x08\0\0\0" + entries  # The resolution as text.
+    Image.new("RGB", (16, 8), "red").save(tmp_path / "a.jpg", exif=exif, icc_profile=profile)
+    with Image.open(tmp_path / "a.jpg") as opened:
+        for source in (tmp_path / "a.jpg", opened):
+            assert read_rgb(source).shape == (16, 8, 3) and Photo(source).result().size == (8, 16)
+        assert opened.size == (16, 8) and opened.getexif()[0x0112] == 6

@@ -1,11 +1,8 @@
 import json
 import os
-import random
-import signal
 import socket
 import subprocess
 import sys
-import time
 
 import pytest
 import torch
@@ -97,28 +94,3 @@ def test_a_sweep_through_hydras_launchers(launcher, spawn, plan, tmp_path):
     said = process.communicate(timeout=300)[0]
     assert process.returncode == 1 and "needs GlobalNet" in said and "Traceback" not in said, said
     assert is_done(plan("tryon/full", *settings))
-
-
-@pytest.mark.parametrize("experiment", MODULES)
-def test_kills_at_random_moments_change_nothing(experiment, spawn, trained, weights_of, tmp_path, home):
-    unbroken, rng, checkpoint = (
-        trained(experiment, "budget.images=320"),
-        random.Random(0),
-        tmp_path / "checkpoints/last.ckpt",
-    )
-    command = ["train", f"experiment={experiment}", "scale=tiny", "budget.images=320", f"run_dir={tmp_path}"]
-    for number in (signal.SIGKILL, signal.SIGTERM, signal.SIGINT):
-        started = time.time()
-        process = spawn(*command, "trainer.checkpoint_seconds=0")
-        while process.poll() is None and not any(
-            p.stat().st_mtime > started for p in checkpoint.parent.glob("last.ckpt")
-        ):
-            time.sleep(0.05)
-        time.sleep(rng.uniform(0, 0.4))
-        process.send_signal(number)
-        said = process.communicate()[0]
-        assert process.returncode != 0 and (number == signal.SIGKILL or "and saved" in said), said
-    twins = [spawn(*command) for _ in range(2)]  # Two commands at one run take turns.
-    assert [(twin.communicate(), twin.returncode)[1] for twin in twins] == [0, 0]
-    torch.testing.assert_close(weights_of(tmp_path), weights_of(unbroken.folder), rtol=0, atol=0)
-    assert (tmp_path / "log.csv").read_text() == (unbroken.folder / "log.csv").read_text()

@@ -78,7 +78,9 @@ def test_an_install_outside_the_checkout_trains_and_edits_photos(source, tmp_pat
     assert len(list(tmp_path.glob("runs/*/*/*/metrics.json"))) == 7 and len(list(tmp_path.glob("*.png"))) == 2
 
 
-@pytest.mark.parametrize(("experiment", "graphs"), [("tryon/generator", 3), ("glasses/cgan", 3), ("glasses/best", 2)])
+@pytest.mark.parametrize(
+    ("experiment", "graphs"), [("tryon/generator", 3), ("glasses/cgan", 3), ("glasses/best", 2), ("tryon/best", 3)]
+)
 def test_onnx_graphs_agree_with_torch(cli, trained, tmp_path, experiment, graphs):
     said = cli("export", trained(experiment).folder, "--out", tmp_path / "model.safetensors", "--onnx").out
     assert len(list(tmp_path.glob("model.*.onnx"))) == said.count("of torch") == graphs

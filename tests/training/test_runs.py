@@ -1,5 +1,6 @@
 import json
 import os
+import resource
 import shutil
 import signal
 from collections import namedtuple
@@ -11,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wearlab.io.errors import Stopped, WearlabError
+from wearlab.io.files import cache_dir
 from wearlab.io.kinds import resolve
 from wearlab.suite.launch import finish
 from wearlab.training import cache
@@ -36,6 +38,8 @@ def stop_at(monkeypatch, *steps):
         ("tryon/generator", []),
         ("glasses/cgan", ["model.optimizer.ema=0.9"]),
         ("glasses/cyclegan", []),
+        ("glasses/best", []),
+        ("tryon/best", []),
         ("glasses/stargan", ["model.optimizer.critic_steps=2", "model.critic_weights.gradient_penalty=10"]),
     ],
 )
@@ -64,6 +68,48 @@ def test_a_damaged_checkpoint_is_reported_and_the_one_before_used(
     finish([run])
     assert "last.ckpt is damaged" in capsys.readouterr().err
     torch.testing.assert_close(weights_of(tmp_path), weights_of(unbroken.folder), rtol=0, atol=0)
+
+
+def test_a_full_disk_stops_the_run_and_spares_its_checkpoint(trained, plan, weights_of, tmp_path, monkeypatch):
+    unbroken, run = trained("tryon/loc"), plan("tryon/loc", f"run_dir={tmp_path}", "trainer.checkpoint_seconds=0")
+    with monkeypatch.context() as patch, pytest.raises(Stopped):
+        stop_at(patch, 5)
+        finish([run])
+    good, limits = run.checkpoint.read_bytes(), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (len(good) // 2, limits[1]))  # Writes fail halfway, as on a full disk.
+    try:
+        with pytest.raises(WearlabError, match=r"Cannot write .*last\.ckpt.*Free some space"):
+            finish([run])
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert run.checkpoint.read_bytes() == good and not list(tmp_path.rglob("*.part"))
+    finish([run])
+    torch.testing.assert_close(weights_of(tmp_path), weights_of(unbroken.folder), rtol=0, atol=0)
+
+
+def test_a_folder_that_cannot_be_made_is_named(cli, tmp_path):
+    (tmp_path / "file").touch()
+    said = cli("train", "experiment=tryon/loc", "scale=tiny", f"runs={tmp_path / 'file'}", ok=False).err
+    assert str(tmp_path / "file") in said and "writable folder" in said
+
+
+def test_a_cache_build_goes_on_from_its_last_whole_sample(monkeypatch):
+    monkeypatch.setattr(cache, "attempt_all", lambda work, items, label: map(work, items))
+    names, calls = [str(number) for number in range(9)], []
+
+    def decode(name):
+        calls.append(name)
+        if calls.count("6") == 1 and name == "6":
+            raise KeyboardInterrupt
+        return {"x": np.full((2, 3), int(name)), "y": np.array(int(name), np.uint8)}
+
+    with pytest.raises(KeyboardInterrupt):
+        cache.Samples(names, decode, "broken off")
+    (half,) = (cache_dir() / "samples").glob("*.part/x.npy")
+    half.write_bytes(half.read_bytes()[:-5])
+    taken = cache.Samples(names, decode, "broken off").take(range(9))
+    assert taken["x"][:, 1, 2].tolist() == taken["y"].tolist() == list(range(9))
+    assert calls[-5:] == ["0", "5", "6", "7", "8"]
 
 
 def test_a_non_finite_loss_names_its_term_and_step_and_is_not_saved(plan, tmp_path, monkeypatch):
@@ -139,14 +185,24 @@ def test_samples_are_decoded_once_or_not_cached_when_the_disk_is_short(monkeypat
 
     for _ in range(2):
         assert cache.Samples(["4", "7"], decode, "roomy").take([1])["x"].sum() == 28
-    assert len(calls) == 2
+    assert calls == ["4", "4", "7"]  # The first also gives the sizes.
     monkeypatch.setattr(shutil, "disk_usage", lambda _: namedtuple("Usage", "free")(0))
     short = cache.Samples(["4", "7"], decode, "short")
     assert short.folder is None and short.take([1])["x"].sum() == 28
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-@pytest.mark.parametrize("experiment", ["tryon/generator", "glasses/cgan"])
-def test_cuda(trained, experiment, tmp_path):
+@pytest.mark.parametrize("experiment", ["tryon/full", "tryon/generator", "tryon/best", "glasses/cgan", "glasses/best"])
+def test_a_cuda_step_never_waits_for_the_device(trained, experiment, tmp_path, monkeypatch):
+    step = Method.training_step
+
+    def watched(self, batch):
+        torch.cuda.set_sync_debug_mode("error" if self.steps_done > 2 else "default")  # The first ones compile.
+        try:
+            return step(self, batch)
+        finally:
+            torch.cuda.set_sync_debug_mode("default")
+
+    monkeypatch.setattr(Method, "training_step", watched)
     run = trained(experiment, "trainer.accelerator=cuda", f"runs={tmp_path}")
     assert json.loads((run.folder / "provenance.json").read_text())["device"] != "cpu"

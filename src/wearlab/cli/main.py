@@ -1,5 +1,6 @@
 """The `wearlab` command. Commands import what they need when called, so that `--help` is instant."""
 
+import gc
 import os
 import sys
 
@@ -22,6 +23,7 @@ app.add_typer(data.app, name="data")
 
 def main() -> None:
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # torch reads it once: large tensors go in huge pages.
+    gc.set_threshold(50_000)  # Hydra and torch make objects by the million as they start, and keep them.
     try:
         app(prog_name="wearlab")
     except Stopped as stop:

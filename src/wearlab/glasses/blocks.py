@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from wearlab.io.errors import unknown
 from wearlab.nn.blocks import InstanceNorm, Residual, conv, instance_norm
+from wearlab.nn.device import channels_last
 
 Padding = Literal["zeros", "reflect"]
 Output = Literal["whole", "blend", "residual"]
@@ -45,13 +46,23 @@ class LIN(nn.Module):
         # The mix rides on the norms' own weights, which saves three passes over the features.
         zero = torch.zeros_like(self.rho)
         instance = instance_norm(x, self.rho * gamma, zero if self.beta is None else self.beta)
-        return instance + F.group_norm(x, 1, (1 - self.rho) * gamma, zero)
+        return instance.add_(F.group_norm(x, 1, (1 - self.rho) * gamma, zero))
 
 
 def clamp_rho(networks: nn.Module) -> None:
     for module in networks.modules():
         if isinstance(module, LIN):
             module.rho.clamp_(0, 1)
+
+
+class DoublingConv(nn.Conv2d):
+    """Nearest doubling, reflection and a 3×3 convolution, exactly, as a transposed 4×4 one with 4/9 of the work."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        with torch.autocast(x.device.type, enabled=False):
+            kernel = 4 * F.avg_pool2d(F.pad(self.weight.flip(2, 3), [1] * 4), 2, 1)
+            x = F.pad(x, [1] * 4, "replicate")
+        return F.conv_transpose2d(x, channels_last(kernel.transpose(0, 1)), self.bias, stride=2, padding=3)
 
 
 class AdaptiveBlock(nn.Module):
@@ -77,7 +88,8 @@ class AdaptiveDecoder(nn.Module):
         self.blocks = nn.ModuleList(AdaptiveBlock(deep, layer_norm) for _ in range(blocks))
         self.up = nn.Sequential()
         for inputs in (deep, deep // 2):
-            self.up.extend([nn.Upsample(scale_factor=2), conv(inputs, inputs // 2, norm=LIN, padding="reflect")])
+            layers = [DoublingConv(inputs, inputs // 2, 3, bias=False), LIN(inputs // 2), nn.ReLU(inplace=True)]
+            self.up.extend([nn.Identity(), nn.Sequential(*layers)])  # Stored weights are named by these places.
 
     def forward(self, x: Tensor, code: Tensor) -> Tensor:
         gamma, beta = self.mlp(code)[..., None, None].chunk(2, 1)

@@ -30,7 +30,7 @@ class _Plain(nn.Module):
         return tuple(self.pick(self.network(*inputs)).values())
 
 
-def _interface(
+def interface(
     task: str, name: str, network: Any, size: Any
 ) -> tuple[dict[str, tuple[int, ...]], Callable[[Any], dict[str, Tensor]]]:
     """The shape of each input for one sample, and how to name the outputs."""
@@ -62,7 +62,7 @@ def export_onnx(model: Path) -> dict[Path, float]:
     card, parts = read_model(model, torch.device("cpu"))
     differences = {}
     for name, network in parts.items():
-        shapes, pick = _interface(card.task, name, network, card.size)
+        shapes, pick = interface(card.task, name, network, card.size)
         network = network.to(memory_format=torch.contiguous_format)
         noise = torch.Generator().manual_seed(0)
         traced, fresh = (

@@ -16,7 +16,9 @@ def instance_norm(x: Tensor, weight: Tensor | None = None, bias: Tensor | None =
     """On a CPU, batch norm of one sample at a time: the only kernel that is fast in channels-last (2 to 14 times)."""
     if x.device.type != "cpu" or torch.compiler.is_compiling():
         return F.group_norm(x, x.shape[1], weight, bias)
-    return torch.cat([F.batch_norm(sample, None, None, weight, bias, training=True) for sample in x.split(1)])
+    if len(x) == 1:
+        return F.batch_norm(x, None, None, weight, bias, training=True)
+    return torch.cat([instance_norm(sample, weight, bias) for sample in x.split(1)])
 
 
 class InstanceNorm(nn.Module):

@@ -54,7 +54,7 @@ def pack(network: M, device: torch.device) -> M:
                 last.activation = ("leaky_relu", [getattr(layer, "negative_slope", 0.0)], "")
                 setattr(parent, name, nn.Identity())
             last = last if isinstance(layer, nn.Identity) else None
-    return network
+    return freeze(network, device)
 
 
 def _from_timm(module: nn.Module) -> bool:

@@ -53,12 +53,12 @@ class Samples:
     def _fill(self, folder: Path) -> bool:
         """A build that was killed goes on from its last whole sample."""
         draft, faults = folder.with_suffix(".part"), []
+        try:
+            first = self.decode(self.names[0]) if self.names else {}
+        except WearlabError:
+            return False  # The caller lists every fault.
         with writing(draft), ExitStack() as stack:
             draft.mkdir(exist_ok=True)
-            try:
-                first = self.decode(self.names[0]) if self.names else {}
-            except WearlabError:
-                return False
             # Plain writes: a full disk under a memory map would be a bus error, not an exception.
             files = {field: stack.enter_context((draft / f"{field}.npy").open("ab")) for field in first}
             headers = {field: _header(array, len(self)) for field, array in first.items()}

@@ -1,0 +1,74 @@
+"""v1/ holds what version 0.1.0 stored, from the built-in data. Never make it again: a new format gets a new folder."""
+
+import json
+import os
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+import torch
+
+import wearlab
+from wearlab.glasses.folders import FaceFolder
+from wearlab.inference.model_file import read_model
+from wearlab.inference.onnx_export import interface
+from wearlab.io.errors import WearlabError
+from wearlab.io.runs import Run
+from wearlab.suite.votes import Votes
+from wearlab.training import checkpoints
+
+
+@pytest.fixture
+def stored(tmp_path):
+    return shutil.copytree(Path(__file__).parent / "v1", tmp_path / "v1")
+
+
+def test_a_run_scores_as_it_did(stored, cli):
+    then = Run.open(stored / "run").metrics()["scores"]
+    assert json.loads(cli("evaluate", stored / "run", "--json").out)["scores"] == pytest.approx(then, abs=2e-3)
+    checkpoint = checkpoints.latest(stored / "run/checkpoints/last.ckpt")
+    assert checkpoint["images_seen"] == 8 and checkpoint["optimizer_states"][0]["state"] and checkpoint["log"]
+
+
+@pytest.mark.parametrize("name", ["gc_vton", "glasses_best", "cgan"])
+def test_a_model_file_computes_what_it_did(stored, name):
+    card, parts = read_model(stored / f"{name}.safetensors", torch.device("cpu"))
+    for part, then in json.loads((stored / "outputs.json").read_text())[name].items():
+        shapes, pick = interface(card.task, part, parts[part], card.size)
+        inputs = [torch.linspace(0, 999, torch.Size(s).numel()).sin().view(1, *s) for s in shapes.values()]
+        now = {key: float(value.abs().mean()) for key, value in pick(parts[part](*inputs)).items()}
+        assert now == pytest.approx(then, rel=1e-3)
+    assert callable(wearlab.load(stored / f"{name}.safetensors"))
+
+
+def test_a_pair_set_and_votes_open_whole(stored):
+    pairs = FaceFolder.open(stored / "pairs")
+    assert [len(pairs.names(split)) for split in ("train", "val", "test")] == [2, 1, 1] and not pairs.faults()
+    assert Votes.tally(stored / "study") == ({"GC-VTON": 2, "FS-VTON": 1}, 2)
+
+
+def test_newer_formats_are_refused_by_name(stored):
+    for path in (stored / "run/run.json", stored / "pairs/pair-set.json"):
+        path.write_text(json.dumps({**json.loads(path.read_text()), "format": 2}))
+    torch.save({"format": 2}, stored / "new.ckpt")
+    with closing(sqlite3.connect(stored / "study/votes.sqlite")) as database:
+        database.execute("PRAGMA user_version = 2")
+    for what, opening in {
+        "run": lambda: Run.open(stored / "run"),
+        "pair set": lambda: FaceFolder.open(stored / "pairs").faces,
+        "checkpoint": lambda: checkpoints.latest(stored / "new.ckpt"),
+        "votes": lambda: Votes.tally(stored / "study"),
+    }.items():
+        with pytest.raises(WearlabError, match=f"{what} format 2"):
+            opening()
+
+
+def test_a_checkpoint_runs_no_code(tmp_path):
+    class MakesAFolder:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "ran"),)
+
+    torch.save({"format": 1, "state_dict": MakesAFolder()}, tmp_path / "last.ckpt")
+    assert checkpoints.read(tmp_path / "last.ckpt") is None and not (tmp_path / "ran").exists()
