@@ -5,6 +5,9 @@ defaults:
   - override /scoring: tryon
 
 exports: {warper: warper, generator: generator}
+data:
+  kind: tryon.moved_data
+  moves: 0.08  # The most that each photo is zoomed; shifts and turns go with it.
 model:
   kind: tryon.painting
   networks:
@@ -28,6 +31,7 @@ model:
     cover: 1
     shading: 1
     body: 1
+    neckline: 4
   optimizer:
     lr: ${sized:3.0e-3,2.0e-3,1.0e-3}
     betas: [0.8, 0.99]

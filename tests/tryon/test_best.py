@@ -10,7 +10,7 @@ from wearlab.tryon import labels
 from wearlab.tryon.generator import run_warper
 from wearlab.tryon.layers import old_garment
 from wearlab.tryon.painter import shaded, stack
-from wearlab.tryon.remnants import claim_remnants
+from wearlab.tryon.remnants import claim_remnants, drop_backdrop
 from wearlab.tryon.training.painting import larger_garment
 from wearlab.tryon.training.photo_scoring import fine_detail, recoloured
 
@@ -40,7 +40,7 @@ def test_the_old_outline_shapes_the_body_alone_and_the_print_never_shades(parts)
     assert not torch.equal(tight.body, wide.body)
     stripes = torch.tensor([0.3, -0.3]).repeat(64).view(-1, 1)
     stripes = stripes - (stripes * warped.mask).sum((2, 3), keepdim=True) / warped.mask.sum((2, 3), keepdim=True)
-    striped = painter.layers(batch, replace(warped, garment=warped.garment + stripes))
+    striped = painter.paint(batch, replace(warped, garment=warped.garment + stripes), batch.hole)[0]
     torch.testing.assert_close(striped.shading, tight.shading, atol=1e-4, rtol=0)
 
 
@@ -65,6 +65,15 @@ def test_a_hem_labelled_as_trousers_goes_to_the_garment_and_a_like_colour_furthe
     mended = claim_remnants(photo, parse)
     assert (mended[150:156, 52:138] == labels.TOP).all()
     assert np.array_equal(mended[158:], parse[158:]) and not mended[:, :49].any()
+
+
+def test_backdrop_leaves_a_garments_mask_and_its_white_print_stays():
+    photo, mask = np.full((200, 150, 3), 245, np.uint8), np.zeros((200, 150), np.uint8)
+    photo[20:180, 20:130], mask[20:180, 20:130] = 10, 255
+    photo[150:180, 40:42] = photo[60:68, 70:78] = 245
+    mended = drop_backdrop(photo, mask)
+    assert not mended[150:180, 40:42].any() and np.count_nonzero(mask != mended) == 60
+    assert np.array_equal(drop_backdrop(np.full_like(photo, 245), mask), mask)
 
 
 def test_the_scores_of_detail_and_leaks_respond():

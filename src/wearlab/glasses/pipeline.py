@@ -21,7 +21,7 @@ from wearlab.nn.pixels import to_float, to_uint8
 
 MAX_FACES = 300
 SURE = 0.5  # From this dlib score up, a face needs no second opinion.
-WEARS = 0.7  # The detector saw as many wearers as bare faces; in photos, most are bare. Chosen on validation faces.
+WEARS = 0.8  # The detector saw as many wearers as bare faces; in photos, most are bare. Chosen on validation faces.
 SQUARE_CROPS = (EYES, ((0.38, 0.475), (0.62, 0.475)), UTKFACE_EYES)  # Ours, CelebA-HQ's and FFHQ's, UTKFace's.
 
 

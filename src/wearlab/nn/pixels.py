@@ -49,6 +49,11 @@ def dilate(mask: Tensor, radius: int) -> Tensor:
     return reduce(torch.maximum, (tall.narrow(-1, shift, width) for shift in shifts))
 
 
+def mean_colour(image: Tensor, mask: Tensor) -> Tensor:
+    """BC11: inside a B1HW mask."""
+    return (image * mask).sum((2, 3), keepdim=True) / mask.sum((2, 3), keepdim=True).clamp(min=1)
+
+
 def imagenet(images: Tensor) -> Tensor:
     """From [-1, 1] to the statistics that ImageNet backbones expect."""
     mean, std = _IMAGENET.to(images.device, non_blocking=True)

@@ -13,6 +13,7 @@ from wearlab.nn.device import autocast
 from wearlab.nn.pixels import to_float
 from wearlab.tryon.annotator import Annotator, read_out
 from wearlab.tryon.framing import Frame, Labels, find_garment, find_person
+from wearlab.tryon.remnants import drop_backdrop
 from wearlab.tryon.viton import NEAREST, read_parse, read_parts, read_pose
 
 Given = Mapping[str, Path | None]  # Files for the whole photo, as in VITON-HD: parse, parts, pose, garment_mask.
@@ -58,4 +59,5 @@ class Labeller:
         frame, found = find_garment(photo.seen, photo.name, self.annotate, mask)
         if mask is not None:
             return frame, frame.cut(mask, self.size, Image.Resampling.BOX, "constant")
+        found = drop_backdrop(frame.cut(photo.seen, (found.shape[0], found.shape[1])), found)
         return frame, resize(found, self.size, Image.Resampling.BOX)

@@ -1,10 +1,11 @@
 """tryon/best's generator. It never draws the garment: it trims and shades the warped one, and paints the body under it.
 
-Three small U-Nets are kept apart so that none sees what it could misuse. The trimmer and the shader never see the old
+Small U-Nets are kept apart so that none sees what it could misuse. The trimmer and the shader never see the old
 garment's outline, the shader never sees the print, which L1 would have it erase, and the body's never sees the new one.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import torch
 import torch.nn.functional as F
@@ -12,17 +13,14 @@ from torch import Tensor, nn
 
 from wearlab.nn.blocks import ResUNet
 from wearlab.nn.device import channels_last
-from wearlab.nn.pixels import dilate, rescale
+from wearlab.nn.pixels import dilate, mean_colour, rescale
+from wearlab.tryon import lining
+from wearlab.tryon.flow import warp
 from wearlab.tryon.inputs import TryOnBatch
 from wearlab.tryon.layers import Layers, old_garment, on_body
 from wearlab.tryon.warper import Warped
 
 TRIM, SHADE, BODY = 11, 11, 10  # Input channels.
-
-
-def mean_colour(image: Tensor, mask: Tensor) -> Tensor:
-    """B311"""
-    return (image * mask).sum((2, 3), keepdim=True) / mask.sum((2, 3), keepdim=True).clamp(min=1)
 
 
 def skin_tone(batch: TryOnBatch, hole: Tensor) -> Tensor:
@@ -31,30 +29,31 @@ def skin_tone(batch: TryOnBatch, hole: Tensor) -> Tensor:
 
 
 class Painter(nn.Module):
-    inputs = TRIM + SHADE + BODY
+    inputs = TRIM + SHADE + BODY + lining.CHANNELS
 
     def __init__(self, size: Sequence[int], widths: Sequence[int], blocks: int) -> None:
         super().__init__()
         self.size = (size[0], size[1])
         self.trimmer = ResUNet(TRIM, 1, widths[:-1], blocks)
         self.shader = ResUNet(SHADE, 2, widths[1:], blocks)
+        self.liner = lining.Liner(widths[:-1], blocks)
         self.body = ResUNet(BODY, 4, widths, blocks)
 
     def forward(self, inputs: Tensor) -> Tensor:
-        """B7HW, before `paint` scales them: the skin's colour, the figure, the cover, and the shading."""
-        return torch.cat(self.run(*inputs.split([TRIM, SHADE, BODY], 1)), 1)
+        """B8HW, before `paint` scales them: the skin's colour, the figure, the cover, the shading and the lining."""
+        return torch.cat(self.run(*inputs.split([TRIM, SHADE, BODY, lining.CHANNELS], 1)), 1)
 
-    def run(self, trim: Tensor, shade: Tensor, body: Tensor) -> list[Tensor]:
+    def run(self, trim: Tensor, shade: Tensor, body: Tensor, relief: Tensor) -> list[Tensor]:
         shade = rescale(shade, (self.size[0] // 2, self.size[1] // 2))  # Light is smooth.
         body, cover, shading = (
             net(channels_last(x)).contiguous()
             for net, x in ((self.body, body), (self.trimmer, trim), (self.shader, shade))
         )
         warped_mask = trim[:, 3:4] * (1 - trim[:, 4:5])
-        return [body, cover + 6 * warped_mask - 3, rescale(shading, self.size)]
+        return [body, cover + 6 * warped_mask - 3, rescale(shading, self.size), self.liner(relief)]
 
     def paint(self, batch: TryOnBatch, warped: Warped, hole: Tensor) -> tuple[Layers, Tensor]:
-        """The layers at the photos' size, and the logits of the figure and the cover."""
+        """The layers at the photos' size, and the logits of the figure, the trim and the flat lining."""
         tone, inside, size = skin_tone(batch, hole), on_body(batch), batch.person.shape[-2:]
         colour = mean_colour(warped.garment, warped.mask).expand_as(batch.person)
         shape = [warped.outline, warped.hidden, batch.dense, batch.preserve]
@@ -63,17 +62,23 @@ class Painter(nn.Module):
             [colour, *shape],
             [(batch.person - tone) * (1 - hole), hole, batch.dense, batch.preserve],
         )
-        outputs = self.run(*(rescale(torch.cat(group, 1), self.size) for group in groups))
-        body, cover, shading = (rescale(output, size) for output in outputs)
-        logits = torch.cat([body[:, 3:] + 4 * inside - 2, cover], 1)
-        figure, cover = logits.sigmoid().split(1, 1)
-        # Further from the garment's edge there are no pixels to show.
-        cover = cover * dilate((warped.outline > 0.5).float(), max(size[0] // 85, 1))
+        relief = lining.relief(rescale(batch.garment, self.size), rescale(batch.garment_mask, self.size))
+        outputs = self.run(*[*(rescale(torch.cat(group, 1), self.size) for group in groups), relief])
+        body, trim, shading, inner = (rescale(output, size) for output in outputs)
+        logits = torch.cat([body[:, 3:] + 4 * inside - 2, trim, inner], 1)
+        figure = logits[:, :1].sigmoid()
+        with torch.no_grad():
+            # Further from the garment's edge there are no pixels to show.
+            near = dilate((warped.outline > 0.5).float(), max(size[0] // 85, 1))
+            cover = trim.sigmoid() * near * warp(warped.flow, -2 * inner, "border").sigmoid()
         shading = torch.cat([(shading[:, :1] / 4).tanh().exp(), shading[:, 1:] / 20], 1)
         return Layers((tone + body[:, :3] / 2).clamp(-1, 1), figure, cover, shading), logits
 
     def layers(self, batch: TryOnBatch, warped: Warped) -> Layers:
-        return self.paint(batch, warped, old_garment(batch))[0]
+        """Without the shading's mean, which in training absorbs the studio's exposure and would dull the print."""
+        layers = self.paint(batch, warped, old_garment(batch))[0]
+        shading = layers.shading - mean_colour(layers.shading, layers.cover)
+        return replace(layers, shading=torch.cat([1 + shading[:, :1], shading[:, 1:]], 1))
 
 
 def filled(warped: Warped) -> Tensor:

@@ -75,7 +75,13 @@ class TryOn:
             layers = self.parts["generator"].layers(batch, warped)
         colours = under_layer(sample, _array(to_uint8(layers.body)), _smooth(layers.figure, 1.3))
         kept = ((sample["hole"] == 0) & (sample["parse"] != labels.BACKGROUND)).astype(np.float32)
-        masks = np.dstack([_array(old_garment(batch)), _smooth(layers.cover, 0.9) * (1 - kept), kept])
+        old, cover = _array(old_garment(batch))[..., 0], _smooth(layers.cover, 0.9)
+        # A hem that stops just short of the waistband would leave a line of painted skin.
+        bottoms = np.isin(sample["parse"], labels.BOTTOMS).astype(np.float32)
+        joined = cv2.morphologyEx(
+            np.maximum(cover, bottoms), cv2.MORPH_CLOSE, np.ones((len(old) // 40 | 1, 1), np.uint8)
+        )
+        masks = np.dstack([old, np.maximum(cover, joined * old) * (1 - kept), kept])
         cloth = _flat_garment(flat, flat_frame, sample["garment_mask"], frame.height)
         composite(photo, frame, cloth, _array(torch.cat([warped.flow, layers.shading], 1)), colours, masks)
         return photo
@@ -94,7 +100,7 @@ def under_layer(sample: Labels, painted: np.ndarray, figure: np.ndarray) -> np.n
     """What the old garment hid."""
     reach = np.ones((2 * (len(painted) // 170) + 3,) * 2, np.uint8)
     # Beside the body, the old garment hid the photo's own background, not the studio's that the generator paints.
-    body = ((figure - 0.3) / 0.4).clip(0, 1)
+    body = ((figure - 0.35) / 0.3).clip(0, 1)
     clear = 1 - cv2.dilate(((sample["parse"] > 0) | (sample["parts"] > 0)).astype(np.uint8), reach).astype(np.float32)
     behind = np.zeros((*clear.shape, 4), np.float32)
     for sigma, trust in ((2, 1.0), (6, 1e-2), (30, 1e-4)):
@@ -152,7 +158,7 @@ def composite(
         )
         old, cover, kept = cv2.split(shares)
         # Firm edges: what the networks leave half-covered would show as a ghost over the photo's own skin.
-        cover = ((cover - 0.3) / 0.35).clip(0, 1)
+        cover = ((cover - 0.33) / 0.15).clip(0, 1)
         weight = (old + cover - old * cover) * (1 - 2 * kept).clip(0, 1)
         share = cover / np.maximum(old + cover - old * cover, 1e-6)
         worn = cv2.remap(cloth, where, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]

@@ -14,7 +14,7 @@ from wearlab.training.augment import relight
 from wearlab.training.cache import Arrays, Samples
 from wearlab.training.data import Raw
 from wearlab.training.randomness import generator
-from wearlab.tryon.training.data import TryOnData, mirrored
+from wearlab.tryon.training.data import TryOnData, mirrored, moved_pose
 
 GARMENT_SHARE = 0.25
 
@@ -102,12 +102,9 @@ class AnnotationData(TryOnData):
                 else np.full_like(photo, 255)
             )
             photo = cv2.blendLinear(photo, other, alpha, 1 - alpha)
-        pose = sample["pose"] * (not flat)
-        pose[:, :2] = (np.c_[pose[:, :2] * (width, height), np.ones(len(pose))] @ matrix.T) / (width, height)
-        pose *= ((pose[:, :2] > 0) & (pose[:, :2] < 1)).all(1, keepdims=True) * pose[:, 2:]
         return {
             "person": photo,
-            "pose": pose,
+            "pose": moved_pose(sample["pose"] * (not flat), matrix, (height, width)),
             **{field: moved(array, cv2.INTER_NEAREST) for field, array in maps.items()},
         }
 

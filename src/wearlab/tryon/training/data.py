@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import cache
 
+import numpy as np
 import torch
 
 from wearlab.io.kinds import module_digest
@@ -49,6 +50,13 @@ class TryOnData(Data):
                 read = [self.source.read_field(field, partners[name], self.settings["size"]) for name in chunk]
                 raw[field] = torch.stack([torch.from_numpy(array) for array in read]).to(device)
             yield chunk, make_batch(raw)
+
+
+def moved_pose(pose: np.ndarray, matrix: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """The joints of a photo that OpenCV has warped by `matrix`. Those that leave it are no longer found."""
+    points = np.c_[pose[:, :2] * size[::-1], np.ones(len(pose))] @ matrix.T / size[::-1]
+    found = ((points > 0) & (points < 1)).all(1, keepdims=True) * pose[:, 2:]
+    return (np.hstack([points, pose[:, 2:]]) * found).astype(np.float32)
 
 
 def mirrored(raw: Raw, chosen: torch.Tensor) -> Raw:

@@ -8,8 +8,10 @@ from torch import Tensor
 
 from wearlab.nn.pixels import dilate, rescale, show_mask
 from wearlab.training.method import Terms
+from wearlab.tryon.flow import warp
 from wearlab.tryon.inputs import TryOnBatch
 from wearlab.tryon.layers import Layers, old_garment, on_body
+from wearlab.tryon.lining import OUTSIDE
 from wearlab.tryon.painter import filled, shaded, skin_tone, stack
 from wearlab.tryon.training.warping import Warping, WarpOutput
 from wearlab.tryon.warper import Warped, warp_garment
@@ -32,7 +34,7 @@ def masked_l1(a: Tensor, b: Tensor, mask: Tensor) -> Tensor:
 class Painted(WarpOutput):
     warped: Warped
     layers: Layers
-    logits: Tensor  # B2HW: of the figure and the cover.
+    logits: Tensor  # B3HW: of the figure, the trim and the flat lining.
     hole: Tensor
 
 
@@ -57,12 +59,22 @@ class Painting(Warping):
             weight = known + 0.03 * batch.worn_mask
             return colour + 3 * F.binary_cross_entropy_with_logits(output.logits[:, :1], figure, weight)
 
+        def neckline() -> Tensor:
+            """It reaches the flow too, which so learns to put the collar around the neck."""
+            size = self.nets.warper.size
+            flat = rescale(torch.cat([output.logits[:, 2:], batch.garment_mask], 1), size)
+            logits, outline = warp(rescale(output.local.flows[-1], size), flat, "border").split(1, 1)
+            skin, worn = rescale(batch.skin + batch.regions[:, 2:3], size), rescale(batch.worn_mask, size)
+            weight = (outline * (skin + worn) * (logits > OUTSIDE + 0.1)).detach()
+            return F.binary_cross_entropy_with_logits(logits, skin / (skin + worn + 1e-6), weight)
+
         return super().terms(batch, output) | {
-            "cover": lambda: F.binary_cross_entropy_with_logits(output.logits[:, 1:], batch.worn_mask),
+            "cover": lambda: F.binary_cross_entropy_with_logits(output.logits[:, 1:2], batch.worn_mask),
             "shading": lambda: masked_l1(
-                shaded(filled(warped), layers.shading), batch.person, batch.worn_mask * layers.cover.detach()
+                shaded(filled(warped), layers.shading), batch.person, batch.worn_mask * layers.cover
             ),
             "body": body,
+            "neckline": neckline,
         }
 
     def pictures(self, batch: TryOnBatch, output: Painted) -> list[Tensor]:  # type: ignore[override]
