@@ -26,11 +26,12 @@ model:
       pretrained: ${sized:null,resnet18,resnet18}
   weights: {pixel: 10, blend: 1.5, features: 2, adversarial: 1, keep: 1}
   focus: 8
+  ghosts: true
   opaque: 0.4  # The change, in [0, 2], from which a pixel is redrawn and not just corrected.
   optimizer:
     lr: ${sized:3.0e-3,1.0e-3,4.0e-4}
     critic_lr: 2.5e-3
     ema: ${sized:0,0.995,0.999}
 budget:
-  images: ${sized:32,26000,2000000}
+  images: ${sized:32,16200,2000000}
   batch: ${sized:4,6,32}

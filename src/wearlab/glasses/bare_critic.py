@@ -22,4 +22,5 @@ class BareCritic(FrozenResNet):
         return self.stages(channels_last(window + 0.01 * torch.randn_like(window)))
 
     def forward(self, features: list[Tensor]) -> list[Tensor]:
-        return [head(level).float() for head, level in zip(self.heads, features)]
+        # Spectral norm alone leaves the logits too small to reach the hinge.
+        return [2 * head(level).float() for head, level in zip(self.heads, features)]

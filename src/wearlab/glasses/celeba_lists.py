@@ -42,4 +42,6 @@ def read_list(path: Path, role: str) -> dict[str, list[float]]:
         if not values or (role in ALLOWED and values[0] not in ALLOWED[role]):
             raise WearlabError(f"{path}, line {number}: {cells[:5]} is not a row of CelebA's {role}. Mend it.")
         table[stem] = values
+    if not table:
+        raise WearlabError(f"{path} has no row that starts with a photo's file name. Put that column first.")
     return table

@@ -95,8 +95,13 @@ class Inpainting(Method):
 
     def critic_terms(self, batch: WearerBatch, output: Inpainted) -> Terms:
         def adversarial() -> Tensor:
-            count = len(batch.target)
-            logits = self.critics.critic([torch.cat([a, b.detach()]) for a, b in zip(output.real, output.fake)])
+            count, groups = len(batch.target), [output.real, output.fake]
+            if self.settings["ghosts"] and len(batch.wearer):
+                # Results with some of their glasses put back: the critic learns that a faint frame is a fault too.
+                share = torch.rand_like(batch.wearer[:, :1, :1, :1]) * 0.6 + 0.2
+                ghosts = torch.lerp(output.wearers.detach(), batch.wearer, share)
+                groups.append(self.critics.critic.features(ghosts, torch.rand(2)))
+            logits = self.critics.critic([torch.cat(level).detach() for level in zip(*groups)])
             return hinge_critic([x[:count] for x in logits], [x[count:] for x in logits])
 
         return {"adversarial": adversarial}
