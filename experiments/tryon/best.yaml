@@ -28,6 +28,7 @@ model:
     visibility: 2
     second_order: 0.1
     preserve: 0.05
+    unfold: 0.5
     cover: 1
     shading: 1
     body: 1
@@ -38,5 +39,5 @@ model:
 scoring:
   kind: tryon.layer_scores
 budget:
-  images: ${sized:96,24000,1000000}
+  images: ${sized:96,18000,1000000}
   batch: ${sized:8,4,16}

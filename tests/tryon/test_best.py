@@ -7,9 +7,11 @@ import torch
 from wearlab.io.kinds import resolve
 from wearlab.training.checkpoints import trained_network
 from wearlab.tryon import labels
+from wearlab.tryon.flow import identity_grid
 from wearlab.tryon.generator import run_warper
 from wearlab.tryon.layers import old_garment
 from wearlab.tryon.painter import shaded, stack
+from wearlab.tryon.regularisers import preserve, unfold
 from wearlab.tryon.remnants import claim_remnants, drop_backdrop
 from wearlab.tryon.training.painting import larger_garment
 from wearlab.tryon.training.photo_scoring import fine_detail, recoloured
@@ -51,6 +53,13 @@ def test_training_holes_hide_known_skin_and_never_the_face(parts):
     holes = torch.stack([larger_garment(batch, old) for _ in range(8)])
     assert (holes >= old).all() and not (holes * batch.preserve).any()
     assert (holes * batch.skin).sum() > 2 * 8 * (old * batch.skin).sum()
+
+
+def test_a_mirrored_warp_is_free_under_nipr_and_dear_under_unfold():
+    region = torch.ones(1, 1, 8, 8)
+    mirrored = identity_grid(region) * torch.tensor([0.0, -2]).view(1, 2, 1, 1)
+    assert preserve(mirrored, torch.ones(1, 2), region) == pytest.approx(0, abs=1e-5)
+    assert unfold(mirrored, region) == pytest.approx(1.35 * 7 / 8) and unfold(0 * mirrored, region) == 0
 
 
 def test_shading_by_hand():

@@ -13,6 +13,7 @@ from wearlab.tryon.inputs import TryOnBatch
 from wearlab.tryon.layers import Layers, old_garment, on_body
 from wearlab.tryon.lining import OUTSIDE
 from wearlab.tryon.painter import filled, shaded, skin_tone, stack
+from wearlab.tryon.regularisers import unfold
 from wearlab.tryon.training.warping import Warping, WarpOutput
 from wearlab.tryon.warper import Warped, warp_garment
 
@@ -60,10 +61,10 @@ class Painting(Warping):
             return colour + 3 * F.binary_cross_entropy_with_logits(output.logits[:, :1], figure, weight)
 
         def neckline() -> Tensor:
-            """It reaches the flow too, which so learns to put the collar around the neck."""
+            """It must not reach the flow, which would fold the garment to please it."""
             size = self.nets.warper.size
             flat = rescale(torch.cat([output.logits[:, 2:], batch.garment_mask], 1), size)
-            logits, outline = warp(rescale(output.local.flows[-1], size), flat, "border").split(1, 1)
+            logits, outline = warp(rescale(output.local.flows[-1].detach(), size), flat, "border").split(1, 1)
             skin, worn = rescale(batch.skin + batch.regions[:, 2:3], size), rescale(batch.worn_mask, size)
             weight = (outline * (skin + worn) * (logits > OUTSIDE + 0.1)).detach()
             return F.binary_cross_entropy_with_logits(logits, skin / (skin + worn + 1e-6), weight)
@@ -73,6 +74,7 @@ class Painting(Warping):
             "shading": lambda: masked_l1(
                 shaded(filled(warped), layers.shading), batch.person, batch.worn_mask * layers.cover
             ),
+            "unfold": lambda: output.total(lambda s: unfold(s.flow, s.worn[:, 3:])),
             "body": body,
             "neckline": neckline,
         }
