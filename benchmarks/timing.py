@@ -79,8 +79,9 @@ def command(*arguments: Any, cwd: Path, **options: Any) -> tuple[float, float]:
             with suppress(psutil.Error):
                 memory = process.memory_info()
                 peak = max(peak, memory.rss - getattr(memory, "shared", 0))
-            time.sleep(0.005)
-        if process.returncode:
+            time.sleep(0.02)
+        log.seek(0)
+        if process.returncode and "Wrote" not in log.read():  # A batch may hold a photo with no face.
             log.seek(0)
             raise RuntimeError(f"{' '.join(words)} failed:\n{log.read()[-2000:]}")
     return time.perf_counter() - start, peak / 1e6

@@ -13,7 +13,7 @@ from wearlab.io.errors import Unavailable
 
 # The tilts searched, since the detector copes with about 15 degrees either way, and the picture's side for each.
 # dlib finds faces from about 70 pixels wide.
-SEARCHES = {0: 1600, 25: 800, -25: 800}
+SEARCHES = {0: 1600, 25: 704, -25: 704}
 THRESHOLD = -0.4  # Glasses lower the detector's score, so its own threshold of 0 misses wearers.
 _lock = threading.Lock()  # dlib's detector keeps state between calls.
 
@@ -36,7 +36,7 @@ def find_eyes(photo: np.ndarray) -> list[tuple[np.ndarray, float]]:
     detector, predictor = _finders()
     whole, candidates = cv2.cvtColor(photo, cv2.COLOR_RGB2GRAY), []
     for tilt, side in SEARCHES.items():
-        scale = min(side / max(whole.shape), 1.5)
+        scale = min(side / max(whole.shape), 1.3)
         if min(whole.shape) * scale < 32:
             continue
         grey = cv2.resize(

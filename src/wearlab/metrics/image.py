@@ -1,5 +1,6 @@
 """SSIM, PSNR and LPIPS, between uint8 BCHW images."""
 
+import copy
 import warnings
 from functools import lru_cache
 
@@ -10,6 +11,7 @@ from torch import Tensor, nn
 from wearlab.metrics.base import PerImage, masked_mean, pillow_resize
 from wearlab.nn.build import pretrained_state
 from wearlab.nn.device import autocast, channels_last, freeze
+from wearlab.nn.packing import pack
 
 LPIPS_TRUNKS = {"vgg": "vgg16", "alex": "alexnet", "squeeze": "squeezenet"}
 
@@ -73,6 +75,11 @@ def lpips_network(trunk: str, device: torch.device, download: bool) -> nn.Module
     return freeze(features, device)
 
 
+@lru_cache(maxsize=1)
+def _packed(trunk: nn.Module, device: torch.device) -> nn.Module:
+    return pack(copy.deepcopy(trunk), device)
+
+
 class LPIPS(PerImage):
     """The `lpips` package's networks and heads, with the trunk on the tuned path and one pair at a time in memory."""
 
@@ -88,10 +95,9 @@ class LPIPS(PerImage):
     def _distance(self, pair: Tensor) -> Tensor:
         network: nn.Module = self.networks[0]
         pair = pillow_resize(pair, self.size).round() if self.size else pair.float()
+        trunk = _packed(network.get_submodule("net"), self.place)
         with autocast(self.place):
-            levels = network.get_submodule("net")(
-                channels_last(network.get_submodule("scaling_layer")(pair / 127.5 - 1))
-            )
+            levels = trunk(channels_last(network.get_submodule("scaling_layer")(pair / 127.5 - 1)))
         total = pair.new_zeros(())
         for index, level in enumerate(levels):
             head = network.get_parameter(f"lin{index}.model.1.weight").flatten()

@@ -63,4 +63,4 @@ def _from_timm(module: nn.Module) -> bool:
 
 def _own_modules(network: nn.Module) -> list[nn.Module]:
     """Of another package's network, none: what it does with its layers is unknown."""
-    return list(network.modules()) if type(network).__module__.startswith("wearlab.") else []
+    return list(network.modules()) if type(network).__module__.startswith(("wearlab.", "lpips.")) else []

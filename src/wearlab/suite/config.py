@@ -46,16 +46,18 @@ class Composer:
     """Composes each experiment once for each list of overrides, and remembers it: Hydra takes 0.4 s a time."""
 
     def __init__(self, catalogue: Catalogue) -> None:
-        self.catalogue = catalogue
+        self.catalogue, self._stored = catalogue, set[str]()
         self.compose = cache(self._remembered)
 
-    @cached_property
-    def _stored(self) -> bool:
+    def _store(self, text: str) -> None:
+        """Hand Hydra each experiment that `text` names, and those that they name. All of them would take 0.2 s."""
         for name, path in self.catalogue.experiments.items():
             folder, _, file = name.rpartition("/")
-            node = OmegaConf.create(read_yaml(path))
-            ConfigStore.instance().store(file, node, f"experiment/{folder}".rstrip("/"), package="_global_")
-        return True
+            if name not in self._stored and re.search(rf"(?<![\w-]){re.escape(file)}(?![\w-])", text):
+                self._stored.add(name)
+                content = read_yaml(path)
+                ConfigStore.instance().store(file, content, f"experiment/{folder}", package="_global_")
+                self._store(str(content.get("defaults", "")))
 
     @cached_property
     def _sources(self) -> str:
@@ -78,7 +80,7 @@ class Composer:
     def _compose(self, experiment: str, overrides: tuple[str, ...]) -> Config:
         if experiment not in self.catalogue.experiments:
             raise unknown("experiment", experiment, self.catalogue.experiments)
-        assert self._stored
+        self._store(" ".join([experiment, *overrides]))
         for key, _, value in (override.partition("=") for override in overrides):
             choices = [path.stem for path in (bundled_dir() / "conf" / key).glob("*.yaml")] if key in GROUPS else []
             if choices and value not in choices:

@@ -21,6 +21,7 @@ from wearlab.tryon.layers import Layers, old_garment, on_body
 from wearlab.tryon.warper import Warped
 
 TRIM, SHADE, BODY = 11, 11, 10  # Input channels.
+LINING_DOUBT = 0.7  # Added to its logit in use: a neckline cut a little low looks better than one that shows the lining.
 
 
 def skin_tone(batch: TryOnBatch, hole: Tensor) -> Tensor:
@@ -52,7 +53,7 @@ class Painter(nn.Module):
         warped_mask = trim[:, 3:4] * (1 - trim[:, 4:5])
         return [body, cover + 6 * warped_mask - 3, rescale(shading, self.size), self.liner(relief)]
 
-    def paint(self, batch: TryOnBatch, warped: Warped, hole: Tensor) -> tuple[Layers, Tensor]:
+    def paint(self, batch: TryOnBatch, warped: Warped, hole: Tensor, doubt: float = 0) -> tuple[Layers, Tensor]:
         """The layers at the photos' size, and the logits of the figure, the trim and the flat lining."""
         tone, inside, size = skin_tone(batch, hole), on_body(batch), batch.person.shape[-2:]
         colour = mean_colour(warped.garment, warped.mask).expand_as(batch.person)
@@ -70,13 +71,13 @@ class Painter(nn.Module):
         with torch.no_grad():
             # Further from the garment's edge there are no pixels to show.
             near = dilate((warped.outline > 0.5).float(), max(size[0] // 85, 1))
-            cover = trim.sigmoid() * near * warp(warped.flow, -2 * inner, "border").sigmoid()
+            cover = trim.sigmoid() * near * warp(warped.flow, -2 * (inner + doubt), "border").sigmoid()
         shading = torch.cat([(shading[:, :1] / 4).tanh().exp(), shading[:, 1:] / 20], 1)
         return Layers((tone + body[:, :3] / 2).clamp(-1, 1), figure, cover, shading), logits
 
     def layers(self, batch: TryOnBatch, warped: Warped) -> Layers:
         """Without the shading's mean, which in training absorbs the studio's exposure and would dull the print."""
-        layers = self.paint(batch, warped, old_garment(batch))[0]
+        layers = self.paint(batch, warped, old_garment(batch), LINING_DOUBT)[0]
         shading = layers.shading - mean_colour(layers.shading, layers.cover)
         return replace(layers, shading=torch.cat([1 + shading[:, :1], shading[:, 1:]], 1))
 
