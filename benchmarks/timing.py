@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache
+from math import inf
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -62,10 +63,10 @@ def peak_megabytes() -> float:
 
 @contextmanager
 def plain_layout() -> Iterator[None]:
-    """Every request for channels-last gets torch's default layout."""
+    """Every request for channels-last gets torch's default layout, and every convolution is torch's own."""
     import torch
 
-    with patch.object(torch, "channels_last", torch.contiguous_format):
+    with patch.object(torch, "channels_last", torch.contiguous_format), patch("wearlab.nn.winograd.MIN_TILES", inf):
         yield
 
 

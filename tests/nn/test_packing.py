@@ -7,9 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wearlab.inference.onnx_export import interface
+from wearlab.nn import winograd
+from wearlab.nn.blocks import conv
 from wearlab.nn.build import build
 from wearlab.nn.device import autocast, freeze
-from wearlab.nn.packing import pack
+from wearlab.nn.packing import frozen, pack
 from wearlab.nn.pixels import dilate, rescale
 
 CPU = torch.device("cpu")
@@ -44,3 +46,26 @@ def test_the_fast_pooling_and_dilation_are_torchs(down, across, radius):
     x = torch.rand(2, 3, 5 * down, 7 * across)
     torch.testing.assert_close(rescale(x, (5, 7)), F.avg_pool2d(x, (down, across)))
     assert torch.equal(dilate(x, radius), F.max_pool2d(x, 2 * radius + 1, 1, radius))
+
+
+@given(st.integers(1, 3), st.integers(17, 26), st.integers(17, 70), st.sampled_from(["zeros", "reflect"]))
+def test_winograds_convolution_and_its_gradient_are_torchs(count, height, width, padding):
+    torch.manual_seed(0)
+    layer = conv(5, 7, padding=padding)[0]
+    x, direction = torch.randn(count, 5, height, width, requires_grad=True), torch.randn(count, 7, height, width)
+    outputs = winograd.WinogradConv(layer)(x), layer(x)
+    assert outputs[0].grad_fn.name() != outputs[1].grad_fn.name()
+    torch.testing.assert_close(*outputs, atol=1e-4, rtol=0)
+    torch.testing.assert_close(*(torch.autograd.grad(y, x, direction)[0] for y in outputs), atol=1e-4, rtol=0)
+
+
+def test_without_bfloat16_a_frozen_perceptual_loss_keeps_its_value_and_gradient(monkeypatch):
+    monkeypatch.setattr("wearlab.nn.packing.has_bfloat16", lambda kind: False)
+    torch.manual_seed(0)
+    plain, x, y = build({"kind": "perceptual"}), torch.rand(2, 3, 64, 48, requires_grad=True), torch.rand(2, 3, 64, 48)
+    fast = frozen(copy.deepcopy(plain), CPU)
+    assert any(isinstance(layer, winograd.WinogradConv) for layer in fast.modules())
+    losses = fast(x, y), plain(x, y)
+    torch.testing.assert_close(*losses, atol=0, rtol=1e-4)
+    got, want = (torch.autograd.grad(loss, x)[0] for loss in losses)
+    assert (got - want).norm() < 0.02 * want.norm()

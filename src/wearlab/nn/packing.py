@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
+from wearlab.nn import winograd
 from wearlab.nn.blocks import ReflectedConv
 from wearlab.nn.device import M, channels_last, freeze, has_bfloat16
 
@@ -54,6 +55,15 @@ def pack(network: M, device: torch.device) -> M:
                 last.activation = ("leaky_relu", [getattr(layer, "negative_slope", 0.0)], "")
                 setattr(parent, name, nn.Identity())
             last = last if isinstance(layer, nn.Identity) else None
+    return frozen(network, device)
+
+
+def frozen(network: M, device: torch.device) -> M:
+    """For weights that will not change. Unlike a packed network, it passes gradients on to its input."""
+    for parent in _own_modules(network) if device.type == "cpu" and not has_bfloat16("cpu") else ():
+        for name, layer in list(parent.named_children()) if isinstance(parent, nn.Sequential) else ():
+            if type(layer) in (nn.Conv2d, ReflectedConv) and winograd.suits(layer):  # type: ignore[arg-type]
+                setattr(parent, name, winograd.WinogradConv(layer))  # type: ignore[arg-type]
     return freeze(network, device)
 
 

@@ -14,7 +14,8 @@ from torch import Tensor, nn
 from wearlab.io.errors import WearlabError, unknown
 from wearlab.io.runs import Run
 from wearlab.nn.build import build
-from wearlab.nn.device import autocast, freeze, place
+from wearlab.nn.device import autocast, place
+from wearlab.nn.packing import frozen
 from wearlab.training.randomness import generator
 
 Terms = dict[str, Callable[[], Tensor]]  # Lazy, so that a term of weight zero costs nothing.
@@ -142,7 +143,7 @@ class Method(LightningModule):
     def configure_optimizers(self) -> list[torch.optim.Optimizer]:
         place(self, self.device)
         for module in self.frozen.values():
-            freeze(module, self.device)
+            frozen(module, self.device)
         compiled = self.run.config["trainer"]["compile"]
         has_compiler = os.environ.get("CC") or shutil.which("gcc") or shutil.which("clang")  # Triton needs one.
         if compiled is True or (compiled == "auto" and self.device.type == "cuda" and has_compiler):
