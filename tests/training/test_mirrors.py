@@ -1,10 +1,12 @@
 import json
+import os
 from pathlib import Path
 
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from wearlab.suite.dashboards import DASHBOARDS, dashboard
+from wearlab.training.mirrors import open_mirror
 
 
 def read_offline(path):
@@ -65,3 +67,9 @@ def test_dashboards_plot_what_runs_log(trained, paper, experiment):
         logged |= set((part.folder / "log.csv").read_text().splitlines()[0].split(","))
     assert {key for keys in DASHBOARDS[paper].values() for key in keys} <= logged
     assert len(dashboard(paper, "team", "project")._to_model().spec.section.panel_bank_config.sections) > 3
+
+
+def test_wandb_starts_with_its_error_reports_off(plan, monkeypatch):
+    monkeypatch.delenv("WANDB_ERROR_REPORTING")
+    monkeypatch.setattr("wandb.init", lambda **_: os.environ.get("WANDB_ERROR_REPORTING"))
+    assert open_mirror(plan("tryon/loc", "logger=wandb", "logger.offline=true")).client == "false"

@@ -1,6 +1,7 @@
 """Scoring outside of training: a finished run again, or another system's folder."""
 
 import copy
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -44,7 +45,7 @@ def evaluate_run(
     config["scoring"]["protocol"] = protocol or config["scoring"]["protocol"]
     config["scoring_id"] = scoring_id(config["scoring"], run.judges)
     own_data = config["source"]["fingerprint"] == run.config["source"]["fingerprint"]
-    if own_data and split == "test" and config["scoring"] == run.config["scoring"]:
+    if own_data and split == "test" and config["scoring"] == run.config["scoring"] and os.access(folder, os.W_OK):
         with locked(folder / ".lock"):
             return score(replace(run, config=config), save_to)
     return resolve(config["scoring"]["kind"])(replace(run, config=config), split, save_to).result()[0]

@@ -1,6 +1,7 @@
 """Copies of a run's record in wandb or TensorBoard. The local files stay the record."""
 
 import csv
+import os
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +42,7 @@ class WandbMirror(Mirror):
 
         super().__init__(run)
         settings, place = run.config["logger"], run.config["place"]
+        os.environ.setdefault("WANDB_ERROR_REPORTING", "false")  # Its service starts with reports on, even offline.
         tags = [f"row:{place.get('row', run.name)}"[:64], f"seed:{run.config['seed']}", run.config["scale"]["name"]]
         try:
             self.client = wandb.init(

@@ -21,7 +21,9 @@ from wearlab.tryon.layers import Layers, old_garment, on_body
 from wearlab.tryon.warper import Warped
 
 TRIM, SHADE, BODY = 11, 11, 10  # Input channels.
-LINING_DOUBT = 0.7  # Added to its logit in use: a neckline cut a little low looks better than one that shows the lining.
+LINING_DOUBT = (
+    0.7  # Added to its logit in use: a neckline cut a little low looks better than one that shows the lining.
+)
 
 
 def skin_tone(batch: TryOnBatch, hole: Tensor) -> Tensor:
