@@ -17,6 +17,9 @@ Annotate = Callable[[np.ndarray, "Frame"], Labels]
 # In VITON-HD, as shares of the frame's height: the neck's place, shoulder width and neck-to-hip length.
 NECK_HEIGHT, SHOULDER_WIDTH, TORSO_LENGTH = 0.32, 0.25, 0.44
 GARMENT_FILL = 0.84
+# How far a frame may be from the one that its pose asks for: across, down, and in size. The photo's own frame may differ
+# as VITON-HD's do. One of our choosing must settle, as the warper has seen few people off centre.
+AS_SHOT, SETTLED = (0.13, 0.275, 1.55), (0.04, 0.1, 1.2)
 
 
 @dataclass(frozen=True)
@@ -87,13 +90,23 @@ def _windows(photo: np.ndarray, shrink: int) -> list[Frame]:
     return [Frame.around(x, y, tall) for y in ys for x in xs]
 
 
-def _by_pose(frame: Frame, pose: np.ndarray) -> Frame:
+def _by_pose(frame: Frame, found: Labels) -> Frame:
+    pose = found["pose"]
     points = frame.to_photo(pose[:, :2])
     shoulders = points[list(labels.SHOULDERS)]
     neck, height = shoulders.mean(0), float(np.linalg.norm(shoulders[1] - shoulders[0])) / SHOULDER_WIDTH
     if pose[labels.MID_HIP, 2]:
         height = max((height + float(np.linalg.norm(points[labels.MID_HIP] - neck)) / TORSO_LENGTH) / 2, 0.9 * height)
-    return Frame.around(neck[0], neck[1] + (0.5 - NECK_HEIGHT) * height, height)
+    # Joints are drawn to where the training photos have them; the torso's pixels less so.
+    _, _, sizes, centres = cv2.connectedComponentsWithStats(np.isin(found["parts"], (1, 2)).astype(np.uint8))
+    middle = (centres[1 + sizes[1:, cv2.CC_STAT_AREA].argmax(), 0] + 0.5) / found["parts"].shape[1]
+    return Frame.around(frame.left + middle * frame.width, neck[1] + (0.5 - NECK_HEIGHT) * height, height)
+
+
+def _within(frame: Frame, wanted: Frame, leeway: tuple[float, float, float]) -> bool:
+    across = abs(wanted.left + wanted.width / 2 - frame.left - frame.width / 2) / frame.height
+    zoom = max(wanted.height / frame.height, frame.height / wanted.height)
+    return bool(np.less((across, abs(wanted.top - frame.top) / frame.height, zoom), leeway).all())
 
 
 def find_person(photo: np.ndarray, name: str, annotate: Annotate) -> tuple[Frame, Labels]:
@@ -106,24 +119,19 @@ def find_person(photo: np.ndarray, name: str, annotate: Annotate) -> tuple[Frame
         if person_share(found) < 0.04 and not (shrink == 1 and fits) and (first["garment_mask"] > 0).mean() < 0.1:
             views = [(frame, found), *((window, annotate(photo, window)) for window in _windows(photo, shrink))]
             frame, found = max(views, key=lambda view: person_share(view[1]) * view[0].height ** 2)
-    for _ in range(2):
+    for _ in range(3):
         if not person_share(found):
             break
-        wanted = _by_pose(frame, found["pose"])
-        drift = max(
-            abs(wanted.left + wanted.width / 2 - frame.left - frame.width / 2), abs(wanted.top - frame.top) * 0.8
-        )
-        leeway = 1.55 if frame == whole else 1.2
-        if (
-            (fits or frame != whole)
-            and 1 / leeway < wanted.height / frame.height < leeway
-            and drift < 0.22 * frame.height
-        ):
+        wanted = _by_pose(frame, found)
+        if fits and frame == whole and _within(frame, wanted, AS_SHOT):
             break
         # Slide it back over the photo's top or bottom edge, where a body would be cut off.
         spare = photo.shape[0] - wanted.height
         top = int(np.clip(wanted.top, min(0, spare), max(0, spare)))
-        frame = Frame(wanted.left, top if abs(top - wanted.top) < 0.15 * wanted.height else wanted.top, wanted.height)
+        wanted = Frame(wanted.left, top if abs(top - wanted.top) < 0.15 * wanted.height else wanted.top, wanted.height)
+        if frame != whole and _within(frame, wanted, SETTLED):
+            break
+        frame = wanted
         if any(part.stop <= part.start for part in frame.overlap(photo)):
             break
         found = annotate(photo, frame)
