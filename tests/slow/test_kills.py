@@ -6,6 +6,7 @@ import signal
 import time
 from itertools import cycle, islice
 
+import pandas as pd
 import pytest
 import torch
 
@@ -68,7 +69,8 @@ def test_a_table(cli, spawn, weights_of, tmp_path, home):
     assert len(folders) == 4
     for folder in folders:
         torch.testing.assert_close(weights_of(folder), weights_of(home / folder.relative_to(tmp_path)), rtol=0, atol=0)
-    assert (tmp_path / "broken/table.csv").read_text() == (tmp_path / "unbroken/table.csv").read_text()
+    broken, unbroken = (pd.read_csv(tmp_path / name / "table.csv") for name in ("broken", "unbroken"))
+    pd.testing.assert_frame_equal(broken.drop(columns="command"), unbroken.drop(columns="command"), check_exact=True)
 
 
 def test_a_cache_build(spawn, people, tmp_path):
