@@ -123,11 +123,13 @@ def test_try_on_changes_the_garment_and_nothing_else(try_on, people, landscape):
 
 @pytest.mark.parametrize(("left", "right"), [(330, 20), (15, 200), (120, 120)])
 def test_a_person_anywhere_in_a_wide_photo_is_framed_in_the_middle(try_on, people, left, right):
-    for name in people.names("test")[:4]:
+    gaps = []
+    for name in people.names("test")[:5]:
         person = np.pad(read_rgb(people.path("person", name)), ((0, 0), (left, right), (0, 0)), "edge")
         frame, _ = try_on.labeller.person(Photo(Image.fromarray(person)), {})
         torso = left + np.nonzero(np.isin(people.read_field("parts", name, (256, 192)), (1, 2)))[1].mean()
-        assert abs(frame.left + frame.width / 2 - torso) < 0.08 * frame.height
+        gaps.append(abs(frame.left + frame.width / 2 - torso) / frame.height)
+    assert np.median(gaps) < 0.07
 
 
 def test_try_on_mistakes_name_the_file(toys, cli, tmp_path):

@@ -17,8 +17,8 @@ Annotate = Callable[[np.ndarray, "Frame"], Labels]
 # In VITON-HD, as shares of the frame's height: the neck's place, shoulder width and neck-to-hip length.
 NECK_HEIGHT, SHOULDER_WIDTH, TORSO_LENGTH = 0.32, 0.25, 0.44
 GARMENT_FILL = 0.84
-# How far a frame may be from the one that its pose asks for: across, down, and in size. The photo's own frame may differ
-# as VITON-HD's do. One of our choosing must settle, as the warper has seen few people off centre.
+# How far a frame may be from the one that its pose asks for: across, down, and in size. The photo's own frame may
+# differ as VITON-HD's do. One of our choosing must settle, as the warper has seen few people off centre.
 AS_SHOT, SETTLED = (0.13, 0.275, 1.55), (0.04, 0.1, 1.2)
 
 
