@@ -1,4 +1,4 @@
-# Our own try-on: GC-VTON's LocalNet, then layers that trim and shade the garment's real pixels
+# Our own try-on: GC-VTON's LocalNet, then layers that trim the garment's real pixels and paint skin
 defaults:
   - override /data: viton_hd
   - override /model: warper
@@ -30,7 +30,6 @@ model:
     preserve: 0.05
     unfold: 0.5
     cover: 1
-    shading: 1
     body: 1
     neckline: 4
   optimizer:

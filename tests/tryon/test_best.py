@@ -10,7 +10,7 @@ from wearlab.tryon import labels
 from wearlab.tryon.flow import identity_grid
 from wearlab.tryon.generator import run_warper
 from wearlab.tryon.layers import old_garment
-from wearlab.tryon.painter import shaded, stack
+from wearlab.tryon.painter import stack
 from wearlab.tryon.regularisers import preserve, unfold
 from wearlab.tryon.remnants import claim_remnants, drop_backdrop
 from wearlab.tryon.training.painting import larger_garment
@@ -34,16 +34,12 @@ def test_nothing_of_the_old_garments_colour_reaches_the_result(parts):
     torch.testing.assert_close(first, second)
 
 
-def test_the_old_outline_shapes_the_body_alone_and_the_print_never_shades(parts):
+def test_the_old_outline_shapes_the_body_alone(parts):
     batch, warper, painter = parts
     warped = run_warper(warper, batch)
     tight, wide = (painter.paint(batch, warped, hole)[0] for hole in (old_garment(batch), batch.hole))
-    assert torch.equal(tight.cover, wide.cover) and torch.equal(tight.shading, wide.shading)
+    assert torch.equal(tight.cover, wide.cover)
     assert not torch.equal(tight.body, wide.body)
-    stripes = torch.tensor([0.3, -0.3]).repeat(64).view(-1, 1)
-    stripes = stripes - (stripes * warped.mask).sum((2, 3), keepdim=True) / warped.mask.sum((2, 3), keepdim=True)
-    striped = painter.paint(batch, replace(warped, garment=warped.garment + stripes), batch.hole)[0]
-    torch.testing.assert_close(striped.shading, tight.shading, atol=1e-4, rtol=0)
 
 
 def test_training_holes_hide_known_skin_and_never_the_face(parts):
@@ -60,11 +56,6 @@ def test_a_mirrored_warp_is_free_under_nipr_and_dear_under_unfold():
     mirrored = identity_grid(region) * torch.tensor([0.0, -2]).view(1, 2, 1, 1)
     assert preserve(mirrored, torch.ones(1, 2), region) == pytest.approx(0, abs=1e-5)
     assert unfold(mirrored, region) == pytest.approx(1.35 * 7 / 8) and unfold(0 * mirrored, region) == 0
-
-
-def test_shading_by_hand():
-    grey, shading = torch.zeros(1, 3, 1, 1), torch.tensor([0.8, 0.05]).view(1, 2, 1, 1)
-    assert (shaded(grey, shading) + 1) / 2 == pytest.approx(torch.full((1, 3, 1, 1), 0.45))
 
 
 def test_a_hem_labelled_as_trousers_goes_to_the_garment_and_a_like_colour_further_off_does_not():

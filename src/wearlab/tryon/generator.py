@@ -30,8 +30,7 @@ class Generator(nn.Module):
 
     def layers(self, batch: TryOnBatch, warped: Warped) -> Layers:
         painted = rescale(self(generator_inputs(batch, warped, self.size)), batch.person.shape[-2:])
-        unshaded = torch.cat([torch.ones_like(batch.hole), torch.zeros_like(batch.hole)], 1)
-        return Layers(painted[:, :3], on_body(batch), painted[:, 3:] * warped.mask, unshaded)
+        return Layers(painted[:, :3], on_body(batch), painted[:, 3:] * warped.mask)
 
 
 def generator_inputs(batch: TryOnBatch, warped: Warped, size: tuple[int, int]) -> Tensor:

@@ -13,7 +13,6 @@ class Layers:
     body: Tensor  # B3HW in [-1, 1]: the skin that the old garment hid,
     figure: Tensor  # and B1HW in [0, 1]: where it hid skin, not background.
     cover: Tensor  # B1HW in [0, 1]: where the new one shows.
-    shading: Tensor  # B2HW: a gain and an offset for its pixels, taken in [0, 1].
 
 
 def on_body(batch: TryOnBatch) -> Tensor:

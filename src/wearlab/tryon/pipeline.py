@@ -83,7 +83,7 @@ class TryOn:
         )
         masks = np.dstack([old, np.maximum(cover, joined * old) * (1 - kept), kept])
         cloth = _flat_garment(flat, flat_frame, sample["garment_mask"], frame.height)
-        composite(photo, frame, cloth, _array(torch.cat([warped.flow, layers.shading], 1)), colours, masks)
+        composite(photo, frame, cloth, _array(warped.flow), colours, masks)
         return photo
 
 
@@ -132,12 +132,11 @@ def _flat_garment(flat: Photo, frame: Frame, mask: np.ndarray, wanted: int) -> n
 def composite(
     photo: Photo, frame: Frame, cloth: np.ndarray, flow: np.ndarray, colours: np.ndarray, masks: np.ndarray
 ) -> None:
-    """`flow` also holds the shading, and `masks` the old garment, the new one's cover, and what must stay."""
+    """`masks` holds the old garment, the new one's cover, and what must stay."""
     rows, columns = frame.overlap(photo.colours)
     height, width = flow.shape[:2]
     centres = np.dstack(np.meshgrid((np.arange(width) + 0.5) / width, (np.arange(height) + 0.5) / height))
-    sampling = ((centres + flow[..., :2] / 2) * cloth.shape[1::-1] - 0.5).astype(np.float32)
-    gain, offset = flow[..., 2].copy(), flow[..., 3] * 255
+    sampling = ((centres + flow / 2) * cloth.shape[1::-1] - 0.5).astype(np.float32)
     x, y, w, h = cv2.boundingRect((masks[..., :2].max(2) > 0.1).astype(np.uint8))
     sx, sy = width / frame.width, height / frame.height
     left, right = (
@@ -152,9 +151,9 @@ def composite(
             [[sx, 0, (left - frame.left + 0.5) * sx - 0.5], [0, sy, (start - frame.top + 0.5) * sy - 0.5]]
         )
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        under, where, shares, gains, offsets = (
+        under, where, shares = (
             cv2.warpAffine(layer, matrix, extent, flags=flags, borderMode=cv2.BORDER_REPLICATE)
-            for layer in (colours, sampling, masks, gain, offset)
+            for layer in (colours, sampling, masks)
         )
         old, cover, kept = cv2.split(shares)
         # Firm edges: what the networks leave half-covered would show as a ghost over the photo's own skin.
@@ -162,7 +161,6 @@ def composite(
         weight = (old + cover - old * cover) * (1 - 2 * kept).clip(0, 1)
         share = cover / np.maximum(old + cover - old * cover, 1e-6)
         worn = cv2.remap(cloth, where, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
-        worn = cv2.merge([cv2.add(channel * gains, offsets, dtype=cv2.CV_8U) for channel in cv2.split(worn)])
         photo.blend(
             np.s_[start : start + extent[1], left:right], cv2.blendLinear(worn, under, share, 1 - share), weight
         )

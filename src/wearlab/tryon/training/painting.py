@@ -12,7 +12,7 @@ from wearlab.tryon.flow import warp
 from wearlab.tryon.inputs import TryOnBatch
 from wearlab.tryon.layers import Layers, old_garment, on_body
 from wearlab.tryon.lining import OUTSIDE
-from wearlab.tryon.painter import filled, shaded, skin_tone, stack
+from wearlab.tryon.painter import skin_tone, stack
 from wearlab.tryon.regularisers import unfold
 from wearlab.tryon.training.warping import Warping, WarpOutput
 from wearlab.tryon.warper import Warped, warp_garment
@@ -48,7 +48,7 @@ class Painting(Warping):
         return Painted(output.local, output.scales, warped, layers, logits, hole)
 
     def terms(self, batch: TryOnBatch, output: Painted) -> Terms:  # type: ignore[override]
-        layers, warped = output.layers, output.warped
+        layers = output.layers
 
         def body() -> Tensor:
             # The rim carries the old garment's shadow and colour, so it teaches nothing.
@@ -71,9 +71,6 @@ class Painting(Warping):
 
         return super().terms(batch, output) | {
             "cover": lambda: F.binary_cross_entropy_with_logits(output.logits[:, 1:2], batch.worn_mask),
-            "shading": lambda: masked_l1(
-                shaded(filled(warped), layers.shading), batch.person, batch.worn_mask * layers.cover
-            ),
             "unfold": lambda: output.total(lambda s: unfold(s.flow, s.worn[:, 3:])),
             "body": body,
             "neckline": neckline,
@@ -82,5 +79,4 @@ class Painting(Warping):
     def pictures(self, batch: TryOnBatch, output: Painted) -> list[Tensor]:  # type: ignore[override]
         layers = output.layers
         body = torch.lerp(batch.person, layers.body * layers.figure, output.hole)
-        light = show_mask(layers.shading[:, :1] * layers.cover / 1.3)
-        return [batch.garment, body, light, stack(batch, output.warped, layers), batch.person]
+        return [batch.garment, body, show_mask(layers.cover), stack(batch, output.warped, layers), batch.person]
