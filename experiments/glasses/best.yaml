@@ -17,7 +17,6 @@ model:
       kind: glasses.inpainter
       width: ${sized:16,64,64}
       output: blend
-      tint: true
       pretrained: ${sized:null,resnet18,resnet18}
   critics:
     critic:

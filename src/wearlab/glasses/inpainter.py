@@ -8,13 +8,13 @@ from torch import Tensor, nn
 
 from wearlab.glasses.backbone import resnet_stages
 from wearlab.glasses.blocks import Head, Translation
-from wearlab.nn.blocks import Decoder, conv, zero_conv
+from wearlab.nn.blocks import Decoder, conv
 from wearlab.nn.device import channels_last
-from wearlab.nn.pixels import imagenet, rescale
+from wearlab.nn.pixels import imagenet
 
 
 class Inpainter(nn.Module):
-    def __init__(self, width: int, output: str = "blend", tint: bool = False) -> None:
+    def __init__(self, width: int, output: str = "blend") -> None:
         super().__init__()
         if output != "blend":
             raise ValueError("it redraws a band of the face, so its output must be 'blend'")
@@ -25,8 +25,6 @@ class Inpainter(nn.Module):
         self.decoder = Decoder([64 + 12, *channels], [width * 3 // 4, width, width * 3 // 2], blocks=1)
         self.up = nn.Sequential(conv(width * 3 // 4, 64), nn.PixelShuffle(2))
         self.head = Head(16, "blend", kernel=3, padding="zeros")
-        # A smooth gain and offset undo tints and shadows, so that eyes behind clear lenses need no redrawing.
-        self.tint = zero_conv(width * 3 // 4, 4) if tint else None
 
     def load_pretrained(self, state: dict[str, Tensor]) -> None:
         self.resnet.load_state_dict({key: state[key] for key in self.resnet.state_dict()})
@@ -40,11 +38,7 @@ class Inpainter(nn.Module):
         levels.append(net.layer2(levels[-1]))
         deepest = net.layer3(levels[-1])
         levels.append(self.mirror(torch.cat([deepest, deepest.flip(3)], 1)))
-        features = self.decoder(levels)
-        if self.tint:
-            gain, offset = (rescale(self.tint(features).float().contiguous(), band.shape[-2:]) / 8).split([1, 3], 1)
-            band = channels_last(((band + 1) * (1 + gain) + offset - 1).clamp(-1, 1))
-        out = self.head(self.up(features), band)
+        out = self.head(self.up(self.decoder(levels)), band)
         assert out.mask is not None
         whole = torch.cat([image[..., :top, :], out.image, image[..., bottom:, :]], 2)
         return Translation(channels_last(whole), mask=F.pad(out.mask, (0, 0, top, side - bottom), value=-10))
