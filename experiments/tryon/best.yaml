@@ -5,9 +5,6 @@ defaults:
   - override /scoring: tryon
 
 exports: {warper: warper, generator: generator}
-data:
-  kind: tryon.moved_data
-  moves: 0.08  # The most that each photo is zoomed; shifts and turns go with it.
 model:
   kind: tryon.painting
   networks:

@@ -24,7 +24,6 @@ KINDS = {
     "tryon.generator": "tryon.generator:Generator",
     "tryon.painter": "tryon.painter:Painter",
     "tryon.painting": "tryon.training.painting:Painting",
-    "tryon.moved_data": "tryon.training.moved_data:MovedData",
     "tryon.layer_scores": "tryon.training.scoring:LayerEvaluation",
     "tryon.annotator": "tryon.annotator:Annotator",
     "tryon.warping": "tryon.training.warping:Warping",
