@@ -4,6 +4,7 @@ import contextlib
 import io
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -63,6 +64,8 @@ def cli():
 @pytest.fixture(scope="session")
 def spawn():
     """The command in a process of its own."""
+    # A shell's background job, which the tests may be, ignores Ctrl-C, and so would its children.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
     def start(*arguments, **options):
         command = [sys.executable, "-m", "wearlab", *map(str, arguments)]

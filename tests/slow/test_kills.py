@@ -26,17 +26,11 @@ def newest(folder, pattern):
     return max(times, default=0)
 
 
-def as_from_a_terminal():
-    """A shell's background job, which the tests may be, inherits an ignored Ctrl-C."""
-    os.setsid()
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-
-
 def kill(spawn, command, times, folder, pattern, within, **options):
     """Each time, the command first gets as far as writing a file like `pattern`. Returns the signals and outputs."""
     rng, endings = random.Random(0), []
     for number in islice(cycle((signal.SIGKILL, signal.SIGTERM, signal.SIGINT)), times):
-        before, process = newest(folder, pattern), spawn(*command, preexec_fn=as_from_a_terminal, **options)
+        before, process = newest(folder, pattern), spawn(*command, start_new_session=True, **options)
         while process.poll() is None and newest(folder, pattern) <= before:
             time.sleep(0.02)
         time.sleep(rng.uniform(0, within))
