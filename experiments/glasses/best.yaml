@@ -32,5 +32,5 @@ model:
     critic_lr: 2.5e-3
     ema: ${sized:0,0.995,0.999}
 budget:
-  images: ${sized:32,16200,2000000}
+  images: ${sized:32,10200,2000000}
   batch: ${sized:4,6,32}
