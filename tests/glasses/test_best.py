@@ -18,12 +18,14 @@ def test_a_black_frame_costs_little_more_to_remove_than_a_faint_one():
     assert changed_area(face + 1.6, face) < 1.2 * changed_area(face + 0.4, face)
 
 
-def test_each_pair_moves_as_one_and_comes_with_a_training_wearer(trained, faces):
+def test_each_pair_comes_with_a_training_wearer(trained, faces):
     data = WearerData(trained("glasses/best"))
     assert data.wearers.names == faces.names("train", wears=True)
     raw = data.draw(range(16))
     assert raw["wearer"].shape == raw["source"].shape
-    assert np.abs(raw["source"].astype(int) - raw["target"])[:, 56:].max() <= 1  # Below the glasses.
+    assert all(
+        (data.wearers.take(range(len(data.wearers)))["face"] == face).all((1, 2, 3)).any() for face in raw["wearer"]
+    )
 
 
 def test_bare_faces_are_drawn_like_the_wearers(faces):

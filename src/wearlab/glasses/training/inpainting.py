@@ -7,7 +7,6 @@ import torch
 from torch import Tensor
 
 from wearlab.glasses.blocks import Translation
-from wearlab.glasses.training.classification import jitter
 from wearlab.glasses.training.data import PairBatch, PairData
 from wearlab.glasses.training.removal import blend_loss, pixel_loss
 from wearlab.nn.adversarial import hinge_critic, hinge_generator
@@ -16,7 +15,7 @@ from wearlab.training.augment import mirror, relight
 from wearlab.training.cache import Arrays, Samples
 from wearlab.training.data import Raw
 from wearlab.training.method import Method, Terms
-from wearlab.training.randomness import generator, shuffled
+from wearlab.training.randomness import shuffled
 
 
 @dataclass
@@ -41,11 +40,6 @@ class WearerData(PairData):
         raw = super().draw(positions)
         if len(self.wearers):
             raw["wearer"] = self.wearers.take(shuffled(self.seed, positions, len(self.wearers), "wearers"))["face"]
-        for field in raw.keys() & {"source", "target", "mask", "wearer"}:
-            for picture, at in zip(raw[field], positions):
-                rng = generator(self.seed, at, "jitter")  # Afresh for each field, so that a pair moves as one.
-                if rng.random() < 0.5:
-                    picture[:] = jitter(picture, rng)
         return raw
 
     def batch(self, raw: Raw) -> WearerBatch:
