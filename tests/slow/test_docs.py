@@ -64,7 +64,8 @@ def at_tiny(line, desk):
     if words[0] == "make":
         # A recipe's own model is too raw to find anyone, so the toys stay in place for the lines after it.
         given = [word.replace("OUT=", "OUT=made-") for word in words[1:]]
-        shown = subprocess.check_output(["make", "-n", *given, "SCALE=tiny"], cwd=bundled_dir(), text=True)
+        shell = {"PATH": os.environ["PATH"]}  # Under `make test-slow`, it would inherit ARGS and name its folder.
+        shown = subprocess.check_output(["make", "-n", *given, "SCALE=tiny"], cwd=bundled_dir(), env=shell, text=True)
         words = shlex.split(shown.replace("\\\n", "").rpartition(".venv/bin/")[2])
     elif words[1] == "train":
         words.append("scale=tiny")
