@@ -23,9 +23,9 @@ def test_each_pair_comes_with_a_training_wearer(trained, faces):
     assert data.wearers.names == faces.names("train", wears=True)
     raw = data.draw(range(16))
     assert raw["wearer"].shape == raw["source"].shape
-    assert all(
-        (data.wearers.take(range(len(data.wearers)))["face"] == face).all((1, 2, 3)).any() for face in raw["wearer"]
-    )
+    wearers = data.wearers.take(range(len(data.wearers)))["face"]
+    assert all((wearers == face).all((1, 2, 3)).any() for face in raw["wearer"])
+    assert np.abs(raw["source"].astype(int) - raw["target"])[:, 56:].max() <= 1  # Below the glasses.
 
 
 def test_bare_faces_are_drawn_like_the_wearers(faces):
