@@ -9,7 +9,7 @@ from torch import Tensor
 
 from benchmarks.setting import Setting
 from benchmarks.timing import Result, in_units, peak_megabytes, plain_layout, timed
-from wearlab.glasses.labelled import CONDITIONS
+from wearlab.glasses.data.labelled import CONDITIONS
 from wearlab.inference.model_file import read_model
 from wearlab.metrics.image import PSNR
 from wearlab.nn.build import build
@@ -18,11 +18,12 @@ from wearlab.nn.packing import pack
 from wearlab.nn.pixels import to_float, to_uint8
 from wearlab.suite.plan import Planner
 from wearlab.training.data import on_device
-from wearlab.tryon.agnostic import agnostic_mask
-from wearlab.tryon.generator import dress, run_warper
+from wearlab.tryon.best.painter import stack
+from wearlab.tryon.data.agnostic import agnostic_mask
+from wearlab.tryon.data.viton import VitonFolder
+from wearlab.tryon.gc_vton.generator import dress
 from wearlab.tryon.inputs import make_batch
-from wearlab.tryon.painter import stack
-from wearlab.tryon.viton import VitonFolder
+from wearlab.tryon.warper import run_warper
 
 Parts = dict[str, Any]
 
@@ -52,7 +53,7 @@ def compare(work: str, target: float, parts: Parts, run: Callable[[Parts], Tenso
 
 
 def removers(setting: Setting) -> list[Result]:
-    from wearlab.glasses.folders import FaceFolder
+    from wearlab.glasses.data.folders import FaceFolder
 
     faces, device = FaceFolder.open(setting.data), pick_device()
     face = to_float(torch.from_numpy(faces.crop(faces.names("test", wears=True)[6], 256)[None]).to(device))

@@ -12,7 +12,7 @@ from benchmarks.timing import Result, peak_megabytes, timed
 from wearlab.metrics.image import lpips_network
 from wearlab.metrics.scorer import Scorer
 from wearlab.nn.device import pick_device
-from wearlab.tryon.viton import VitonFolder
+from wearlab.tryon.data.viton import VitonFolder
 
 PAIRS = 4  # Both paths stream batches of this size, so 200 pairs take 50 times as long.
 

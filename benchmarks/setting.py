@@ -7,9 +7,9 @@ from pathlib import Path
 from PIL import Image
 
 from benchmarks.timing import command
-from wearlab.glasses.folders import FaceFolder
+from wearlab.glasses.data.folders import FaceFolder
 from wearlab.io.files import locked
-from wearlab.tryon.viton import FOLDERS, VitonFolder
+from wearlab.tryon.data.viton import FOLDERS, VitonFolder
 
 # The recipes' own networks, trained just long enough to find a person or a wearer.
 SHORT = {

@@ -27,7 +27,7 @@ from wearlab.training.mirrors import Mirror
 MODULES = {"tryon/full": "warper", "tryon/generator": "generator", "glasses/cgan": "remover"}
 # An untrained warper serves the generator, and "unknown" conditions the remover: both cost what real ones do.
 untrained_warper = patch(
-    "wearlab.tryon.training.generation.trained_network",
+    "wearlab.tryon.gc_vton.module.trained_network",
     lambda run, name, device: freeze(build(run.config["model"]["networks"][name]), device),
 )
 

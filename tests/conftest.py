@@ -104,14 +104,14 @@ def weights_of():
 
 @pytest.fixture(scope="session")
 def people():
-    from wearlab.tryon.viton import VitonFolder
+    from wearlab.tryon.data.viton import VitonFolder
 
     return VitonFolder.open(None)
 
 
 @pytest.fixture(scope="session")
 def faces():
-    from wearlab.glasses.folders import FaceFolder
+    from wearlab.glasses.data.folders import FaceFolder
 
     return FaceFolder.open(None)
 
@@ -119,7 +119,7 @@ def faces():
 @pytest.fixture
 def few_people(tmp_path):
     """A small data set that a test may damage."""
-    from wearlab.tryon.viton import VitonFolder
+    from wearlab.tryon.data.viton import VitonFolder
 
     VitonFolder.write_demo(tmp_path / "viton", 20)
     return tmp_path / "viton"

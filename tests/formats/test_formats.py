@@ -11,7 +11,7 @@ import pytest
 import torch
 
 import wearlab
-from wearlab.glasses.folders import FaceFolder
+from wearlab.glasses.data.folders import FaceFolder
 from wearlab.inference.model_file import read_model
 from wearlab.inference.onnx_export import interface
 from wearlab.io.errors import WearlabError

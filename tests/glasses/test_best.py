@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 import torch
 
-from wearlab.glasses.sorting import find_wearers
-from wearlab.glasses.training.inpainting import WearerData, changed_area
-from wearlab.glasses.training.pairs import PairBuilder
+from wearlab.glasses.best.data import WearerData
+from wearlab.glasses.best.losses import changed_area
+from wearlab.glasses.pairs.builder import PairBuilder
+from wearlab.glasses.photos.sorting import find_wearers
 
 
 def test_a_black_frame_costs_little_more_to_remove_than_a_faint_one():

@@ -9,13 +9,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 
-from wearlab.glasses import damage, overlays
-from wearlab.glasses.folders import FaceFolder
-from wearlab.glasses.frames import frame_types
+from wearlab.glasses.data.folders import FaceFolder
+from wearlab.glasses.data.labelled import LabelledFolder
+from wearlab.glasses.data.paired import PairData
 from wearlab.glasses.geometry import EYES, align
-from wearlab.glasses.labelled import LabelledFolder
-from wearlab.glasses.training.data import PairData
-from wearlab.glasses.training.pairs import apportion
+from wearlab.glasses.pairs import overlays
+from wearlab.glasses.pairs.builder import apportion
+from wearlab.glasses.pairs.frames import frame_types
+from wearlab.glasses.scoring import damage
 from wearlab.io.errors import WearlabError
 from wearlab.io.files import file_digest
 from wearlab.io.images import write_image

@@ -5,15 +5,14 @@ import torch
 import torch.nn.functional as F
 import torchvision
 
-from wearlab.glasses import ugatit
+from wearlab.glasses.baselines.module import Direction, ImagePool
+from wearlab.glasses.baselines.networks import EyeSwapper
 from wearlab.glasses.blocks import LIN, DoublingConv, Translation, clamp_rho
-from wearlab.glasses.conditions import FairFace, one_hot
+from wearlab.glasses.cgan import networks as ugatit
+from wearlab.glasses.cgan.conditions import FairFace, condition_network, one_hot
+from wearlab.glasses.cgan.module import Removed
+from wearlab.glasses.data.paired import PairBatch
 from wearlab.glasses.geometry import eye_box
-from wearlab.glasses.training.baselines import Direction, ImagePool
-from wearlab.glasses.training.classification import condition_network
-from wearlab.glasses.training.data import PairBatch
-from wearlab.glasses.training.removal import Removed
-from wearlab.glasses.translators import EyeSwapper
 from wearlab.io import weights
 from wearlab.io.kinds import resolve
 from wearlab.suite.launch import finish

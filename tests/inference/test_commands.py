@@ -15,17 +15,17 @@ from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 
 import wearlab
-from wearlab.glasses import pipeline
 from wearlab.glasses.geometry import CELEBA_EYES, align
+from wearlab.glasses.photos import pipeline
+from wearlab.glasses.photos.examples import BOLD_FRAMES
 from wearlab.io.errors import WearlabError
 from wearlab.io.images import read_rgb, write_image
 from wearlab.io.photos import Photo
 from wearlab.metrics.scorer import Scorer
-from wearlab.suite.demo import BOLD_FRAMES
 from wearlab.tryon import labels
-from wearlab.tryon.training.data import TryOnData
-from wearlab.tryon.training.photo_scoring import score_photos
-from wearlab.tryon.viton import VitonFolder, read_parse
+from wearlab.tryon.data.module import TryOnData
+from wearlab.tryon.data.viton import VitonFolder, read_parse
+from wearlab.tryon.scoring.photos import score_photos
 
 
 @pytest.fixture(scope="module")

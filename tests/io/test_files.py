@@ -79,7 +79,7 @@ def test_weights_are_downloaded_once_and_checked(tmp_path, monkeypatch):
 
 
 def test_every_kind_resolves():
-    assert all(callable(kinds.resolve(kind)) for kind in kinds.KINDS)
+    assert all(callable(kinds.resolve(kind)) for kind in kinds.kinds())
 
 
 def test_the_code_digest_follows_imports_and_ignores_comments(tmp_path, monkeypatch):

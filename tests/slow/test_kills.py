@@ -11,7 +11,7 @@ import pytest
 import torch
 
 from wearlab.io.files import file_digest
-from wearlab.tryon.viton import FOLDERS
+from wearlab.tryon.data.viton import FOLDERS
 
 pytestmark = pytest.mark.slow
 

@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from wearlab.suite.plan import is_done
-from wearlab.tryon.viton import VitonFolder
+from wearlab.tryon.data.viton import VitonFolder
 
 pytestmark = pytest.mark.slow
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from wearlab.glasses.data.folders import FaceFolder
 from wearlab.glasses.faces import find_eyes
-from wearlab.glasses.folders import FaceFolder
 from wearlab.glasses.geometry import CELEBA_EYES
 
 DATA = os.environ.get("WEARLAB_TEST_DATA")

@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from wearlab.suite.dashboards import DASHBOARDS, dashboard
+from wearlab.io.tasks import task
+from wearlab.suite.dashboards import dashboard
 from wearlab.training.mirrors import open_mirror
 
 
@@ -65,7 +66,9 @@ def test_dashboards_plot_what_runs_log(trained, paper, experiment):
     logged = {"perceptual", "val_perceptual"} | {f"test/{name}" for name in run.metrics()["scores"]}  # No VGG at tiny.
     for part in (run, run.needs.get("warper", run)):
         logged |= set((part.folder / "log.csv").read_text().splitlines()[0].split(","))
-    assert {key for keys in DASHBOARDS[paper].values() for key in keys} <= logged
+    assert {
+        key.removeprefix("train/") for keys in task(paper).dashboard.values() for key in keys if "val/" not in key
+    } <= logged
     assert len(dashboard(paper, "team", "project")._to_model().spec.section.panel_bank_config.sections) > 3
 
 

@@ -7,14 +7,15 @@ import torch
 from wearlab.io.kinds import resolve
 from wearlab.training.checkpoints import trained_network
 from wearlab.tryon import labels
+from wearlab.tryon.best.losses import unfold
+from wearlab.tryon.best.module import larger_garment
+from wearlab.tryon.best.painter import stack
 from wearlab.tryon.flow import identity_grid
-from wearlab.tryon.generator import run_warper
 from wearlab.tryon.layers import old_garment
-from wearlab.tryon.painter import stack
-from wearlab.tryon.regularisers import preserve, unfold
-from wearlab.tryon.remnants import claim_remnants, drop_backdrop
-from wearlab.tryon.training.painting import larger_garment
-from wearlab.tryon.training.photo_scoring import fine_detail, recoloured
+from wearlab.tryon.photos.remnants import claim_remnants, drop_backdrop
+from wearlab.tryon.regularisers import preserve
+from wearlab.tryon.scoring.photos import fine_detail, recoloured
+from wearlab.tryon.warper import run_warper
 
 CPU = torch.device("cpu")
 

@@ -8,11 +8,11 @@ from wearlab.io.kinds import resolve
 from wearlab.nn.device import pick_device
 from wearlab.training.data import on_device
 from wearlab.tryon import labels
+from wearlab.tryon.data.module import TryOnData, mirrored
 from wearlab.tryon.flow import warp
-from wearlab.tryon.generator import compose
+from wearlab.tryon.gc_vton.generator import compose
+from wearlab.tryon.gc_vton.losses import Scale, WarpOutput
 from wearlab.tryon.inputs import make_batch, warper_inputs
-from wearlab.tryon.training.data import TryOnData, mirrored
-from wearlab.tryon.training.warping import Scale, WarpOutput
 from wearlab.tryon.warper import apply_flow
 
 CPU = pick_device("cpu")
@@ -35,7 +35,7 @@ def test_the_warper_cannot_see_what_was_worn(raw):
     assert sleeves.any()
     raw["person"][worn] = 255 - raw["person"][worn]
     raw["parse"][sleeves] = labels.LEFT_ARM
-    assert all(map(torch.equal, before, warper_inputs(make_batch(raw), (64, 48))))
+    assert all(map(torch.equal, before, warper_inputs(make_batch(raw), (64, 48)), strict=False))
 
 
 def test_the_agnostic_image_hides_the_garment_and_keeps_face_hands_and_bottoms(raw):

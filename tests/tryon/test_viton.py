@@ -7,8 +7,8 @@ from PIL import Image
 
 from wearlab.io.errors import WearlabError
 from wearlab.tryon import labels
-from wearlab.tryon.outside import match_outputs
-from wearlab.tryon.viton import VitonFolder, read_parse, read_parts, read_pose
+from wearlab.tryon.data.viton import VitonFolder, read_parse, read_parts, read_pose
+from wearlab.tryon.scoring.outside import match_outputs
 
 NAME, SIZE = "train/00001_00", (64, 48)
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from PIL import Image
 
-from wearlab.glasses.pipeline import GlassesRemover
+from wearlab.glasses.photos.pipeline import GlassesRemover
 from wearlab.inference.loading import load_model
 from wearlab.io.errors import Unavailable, WearlabError
 from wearlab.io.images import on_white, open_image, split_alpha

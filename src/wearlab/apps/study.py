@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 POOL = 200  # Test samples from which each rater's are drawn.
 
 
-def prepare(table: "Table") -> Path:
+def prepare(table: Table) -> Path:
     """Draw every method's result for the pool of samples, once."""
     folder, plan = study_folder(table), table.spec.study
     rows = [row for row in table.rows if row.results]

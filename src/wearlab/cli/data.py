@@ -7,7 +7,11 @@ import typer
 
 app = typer.Typer(help="Check, generate and label data sets.", no_args_is_help=True)
 
-LAYOUTS = {"viton_hd": "tryon.viton", "celeba": "glasses.faces", "fairface": "glasses.labelled_faces"}
+
+def _layouts() -> dict[str, str]:
+    from wearlab.io.tasks import tasks
+
+    return {name: kind for task in tasks().values() for name, kind in task.data_sets.items()}
 
 
 @app.command()
@@ -22,7 +26,7 @@ def check(
     folder = folder or data
     if folder is None:
         raise WearlabError("Name the folder to check: wearlab data check DIR")
-    layouts = [resolve(kind) for kind in LAYOUTS.values()]
+    layouts = [resolve(kind) for kind in _layouts().values()]
     found = [(layout, path) for layout in layouts for path in layout.usable(folder)]
     if not found:
         expected = [f"{layout.title}: {layout.expected}" for layout in layouts]
@@ -46,7 +50,7 @@ def demo(
     """Write the built-in procedural people and faces, in the layouts of VITON-HD, CelebA and FairFace."""
     from wearlab.io.kinds import resolve
 
-    for name, kind in LAYOUTS.items():
+    for name, kind in _layouts().items():
         resolve(kind).write_demo((folder or out) / name, count)
         print((folder or out) / name)
 
@@ -88,10 +92,10 @@ def annotate(
     device: Annotated[str | None, typer.Option(help="cuda, mps or cpu.")] = None,
 ) -> None:
     """Make a trainable try-on data set, marked as model-labelled. Labels that are already there are kept."""
-    from wearlab.inference import annotation
-    from wearlab.inference.batch import raise_failures
     from wearlab.inference.loading import load_model
-    from wearlab.tryon.viton import VitonFolder
+    from wearlab.io.errors import raise_failures
+    from wearlab.tryon.data.viton import VitonFolder
+    from wearlab.tryon.photos import annotation
 
     if garments:
         sources, lists = annotation.plain_sources(folder, garments), []

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from wearlab.cli import data, photos, runs, tables
+from wearlab.cli import data, machine, models, page, photos, runs, tables
 from wearlab.io.errors import Stopped, WearlabError
 
 app = typer.Typer(
@@ -16,7 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in (photos, runs, tables):
+for commands in (photos, page, models, runs, tables, machine):
     app.add_typer(commands.app)
 app.add_typer(data.app, name="data")
 

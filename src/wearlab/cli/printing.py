@@ -37,7 +37,7 @@ def duration(seconds: float) -> str:
     return f"{seconds / size:.0f} {unit}"
 
 
-def print_schedule(table: "Table") -> None:
+def print_schedule(table: Table) -> None:
     schedule = table.schedule()
     for run, seconds in schedule:
         state = "done" if seconds is None else f"{'score' if run.trained else 'train'}, about {duration(seconds)}"

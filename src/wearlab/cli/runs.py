@@ -95,29 +95,6 @@ def score(
     print(json.dumps(metrics, indent=1)) if as_json else print_scores(metrics)
 
 
-@app.command()
-def weights(
-    names: Annotated[list[str] | None, typer.Argument(help="Only these files.")] = None,
-    fetch: Annotated[bool, typer.Option("--fetch", help="Download what is missing, for offline nodes.")] = False,
-) -> None:
-    """List the pretrained files, their licences and where they are."""
-    from wearlab.io import weights as registry
-    from wearlab.io.errors import Unavailable, listing
-
-    failures = []
-    for name in names or registry.REGISTRY:
-        path, entry = registry.find(name), registry.REGISTRY[name]
-        if fetch and (entry.url or names):
-            try:
-                path = registry.fetch(name)
-            except Unavailable as error:
-                failures.append(str(error))
-        print(f"{name:<18}{entry.licence:<14}{entry.use:<28}{path or f'missing: {entry.file}'}")
-    print(f"Downloads go to {registry.weights_dir()}; WEARLAB_WEIGHTS names another folder.")
-    if failures:
-        raise Unavailable(f"Some files could not be fetched:{listing(failures)}")
-
-
 @app.command(hidden=True)
 def job(folder: Path) -> None:
     """One process of a run that spans several devices."""

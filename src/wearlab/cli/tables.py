@@ -5,11 +5,11 @@ from typing import Annotated
 
 import typer
 
+from wearlab.cli.options import Data, Scale
+
 app = typer.Typer()
 
 Overrides = Annotated[list[str] | None, typer.Argument(help="Hydra overrides, for every row that has the setting.")]
-Data = Annotated[Path | None, typer.Option(help="One data set, or a parent of several. Without it, built-in data.")]
-Scale = Annotated[str, typer.Option(help="tiny, small or paper.")]
 External = Annotated[list[str] | None, typer.Option(metavar="LABEL=FOLDER", help="Another system's outputs, as a row.")]
 
 

@@ -1,1 +1,1 @@
-"""The eyeglass remover (Kang and Hahn, KSII TIIS 2021)."""
+"""Eyeglass removal, and what its systems share."""

@@ -1,10 +1,12 @@
-"""The ResNet classifier under the condition network and the judge."""
+"""The ResNets under the classifiers, the critics and glasses/best."""
 
 from collections.abc import Sequence
+from typing import Any, Self
 
 from torch import Tensor, nn
 
 from wearlab.io.errors import WearlabError
+from wearlab.nn.blocks import conv
 from wearlab.nn.device import channels_last
 from wearlab.nn.pixels import imagenet, rescale
 
@@ -44,3 +46,32 @@ class ResNetClassifier(nn.Module):
 
     def forward(self, image: Tensor) -> Tensor:
         return self.resnet(channels_last(imagenet(rescale(image, self.size)))).float()
+
+
+def patch_head(inputs: int, width: int, outputs: int, stride: int) -> nn.Sequential:
+    first = conv(inputs, width, 3, stride, slope=0.2, spectral=True)
+    return nn.Sequential(first, conv(width, outputs, 3, slope=None, spectral=True))
+
+
+class FrozenResNet(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.resnet: Any = resnet_stages(width).eval()
+        for module in self.resnet.modules():  # As buffers, no optimiser or requires_grad_ can reach them.
+            for name, parameter in list(module.named_parameters(recurse=False)):
+                delattr(module, name)
+                module.register_buffer(name, parameter.data)
+
+    def load_pretrained(self, state: dict[str, Tensor]) -> None:
+        self.resnet.load_state_dict({key: state[key] for key in self.resnet.state_dict()})
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        self.resnet.eval()
+        return self
+
+    def stages(self, image: Tensor) -> list[Tensor]:
+        net = self.resnet
+        levels = [net.layer1(net.maxpool(net.act1(net.bn1(net.conv1(imagenet(image))))))]
+        levels.append(net.layer2(levels[-1]))
+        return [*levels, net.layer3(levels[-1])]

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 from typing import Literal, get_args
 
 import torch
@@ -9,7 +10,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from wearlab.io.errors import unknown
-from wearlab.nn.blocks import InstanceNorm, Residual, conv, instance_norm
+from wearlab.nn.blocks import InstanceNorm, Residual, conv, instance_norm, up_conv, with_planes
 from wearlab.nn.device import channels_last
 
 Padding = Literal["zeros", "reflect"]
@@ -121,3 +122,32 @@ class Head(nn.Module):
             step = out.tanh()
             return Translation(((image + step) / (1 + 0.9 * image * step)).clamp(-1, 1))
         return Translation(out.tanh())
+
+
+class UNet(nn.Module):
+    """4×4 halvings and doublings. `skips` levels, from the bottom, are joined, and `labels` enter at the bottom."""
+
+    def __init__(self, widths: list[int], skips: int, output: Output, labels: int = 0, dropout: int = 0) -> None:
+        super().__init__()
+        self.skips, self.labels = skips, labels
+        # No norm on the photo's own colours, nor on a bottom that may be one pixel.
+        self.downs = nn.ModuleList(
+            conv(a, b, 4, 2, norm=nn.BatchNorm2d if 0 < i < len(widths) - 1 else None, slope=0.2)
+            for i, (a, b) in enumerate(pairwise([3, *widths]))
+        )
+        self.ups = nn.ModuleList()
+        for i, (a, b) in enumerate(pairwise([*reversed(widths), widths[0] // 2])):
+            inputs = a * (2 if 0 < i <= skips else 1) + labels * (i <= skips)
+            self.ups.append(nn.Sequential(up_conv(inputs, b, nn.BatchNorm2d), nn.Dropout(0.5 * (0 < i <= dropout))))
+        self.head = Head(widths[0] // 2, output, kernel=3)
+
+    def forward(self, image: Tensor, condition: Tensor) -> Translation:
+        levels = [image]
+        for down in self.downs:
+            levels.append(down(levels[-1]))
+        x = levels.pop()
+        for i, up in enumerate(self.ups):
+            if 0 < i <= self.skips:
+                x = torch.cat([x, levels.pop()], 1)
+            x = up(with_planes(x, condition) if self.labels and i <= self.skips else x)
+        return self.head(x, image)

@@ -45,3 +45,8 @@ def align(photo: np.ndarray, eyes: Eyes, size: int, template: Eyes = EYES) -> np
         eyes = (eyes - low) / shrink
     matrix = similarity(eyes, target)
     return cv2.warpAffine(photo, matrix, (size, size), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+
+
+def resample(face: np.ndarray, size: int) -> np.ndarray:
+    """Down to `size` and back: what a sound photo loses on its way through a small network's crop."""
+    return cv2.resize(cv2.resize(face, (size, size), interpolation=cv2.INTER_AREA), face.shape[:2])

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from wearlab.io.errors import Unavailable, WearlabError, listing
+from wearlab.io.errors import Unavailable, WearlabError
 from wearlab.io.images import list_images
 from wearlab.io.lists import read_pairs
 from wearlab.io.progress import progress
@@ -87,10 +87,3 @@ def run_jobs(jobs: Sequence[Job], work: Callable[[Job], None]) -> list[str]:
         except (WearlabError, OSError) as error:
             failures.append(str(error))
     return failures
-
-
-def raise_failures(failures: list[str], done: int) -> None:
-    if len(failures) == 1 and not done:
-        raise WearlabError(failures[0])
-    if failures:
-        raise WearlabError(f"{len(failures)} failed and {done} finished:{listing(failures, len(failures))}")

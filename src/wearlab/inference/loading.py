@@ -5,11 +5,10 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from wearlab.glasses.pipeline import GlassesRemover
 from wearlab.inference.model_file import read_model
+from wearlab.io import tasks
 from wearlab.nn.device import pick_device
 from wearlab.nn.packing import pack
-from wearlab.tryon.pipeline import TryOn
 
 
 def load_model(path: str | os.PathLike[str], device: str | None = None, task: str | None = None) -> Any:
@@ -20,4 +19,4 @@ def load_model(path: str | os.PathLike[str], device: str | None = None, task: st
         print(
             f"{path} is a toy model: it saw only the built-in drawings, and will not work on photos.", file=sys.stderr
         )
-    return (TryOn if card.task == "tryon" else GlassesRemover)(parts, card.size, place)
+    return tasks.task(card.task).code("pipeline")(parts, card.size, place)

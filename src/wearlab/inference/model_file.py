@@ -10,6 +10,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import nn
 
+from wearlab.io import tasks
 from wearlab.io.errors import WearlabError
 from wearlab.io.files import FORMATS, atomic, check_format
 from wearlab.io.kinds import resolve
@@ -18,7 +19,6 @@ from wearlab.nn.device import freeze
 
 MAX_BYTES = 4 * 10**9  # The paper-size try-on model has 0.4 GB.
 MAX_SETTING = 4096  # No size, width or count of ours comes near it.
-PARTS = {"tryon": {"warper", "generator", "annotator"}, "glasses": {"generator", "detector"}}  # What each task needs.
 
 
 @dataclass
@@ -49,7 +49,7 @@ def read_model(path: Path, device: torch.device, task: str | None = None) -> tup
             card = Card(**record)
             if task not in (None, card.task):
                 raise WearlabError(f"{path} is a {card.task} model, but this needs a {task} model. {remedy}")
-            if not PARTS[card.task] <= card.parts.keys() or not _modest([card.size, card.parts]):
+            if not set(tasks.task(card.task).parts) <= card.parts.keys() or not _modest([card.size, card.parts]):
                 raise ValueError("its parts are missing or out of range")
             parts = nn.ModuleDict({name: _skeleton(spec) for name, spec in card.parts.items()})
             parts.load_state_dict({key: file.get_tensor(key) for key in file.keys()}, assign=True)  # noqa: SIM118

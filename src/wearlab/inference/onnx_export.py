@@ -10,11 +10,10 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from wearlab.glasses.labelled import CONDITIONS
 from wearlab.inference.model_file import read_model
+from wearlab.io import tasks
 from wearlab.io.errors import Unavailable, WearlabError
 from wearlab.io.files import atomic
-from wearlab.tryon.inputs import PERSON_CHANNELS
 
 TOLERANCE = 2e-3  # Of the output's largest value.
 
@@ -34,19 +33,7 @@ def interface(
     task: str, name: str, network: Any, size: Any
 ) -> tuple[dict[str, tuple[int, ...]], Callable[[Any], dict[str, Tensor]]]:
     """The shape of each input for one sample, and how to name the outputs."""
-    if name == "warper":
-        shapes = {"garment": (3, *network.size), "person": (PERSON_CHANNELS, *network.size)}
-        return shapes, lambda out: {
-            "flow": out.flows[-1],
-            **({"occlusion": out.occlusion[-1]} if out.occlusion else {}),
-        }
-    if name == "annotator":
-        return {"photo": (3, *network.size)}, vars
-    if (task, name) == ("tryon", "generator"):
-        return {"inputs": (network.inputs, *network.size)}, lambda out: {"painted": out}
-    if name == "generator":
-        return {"face": (3, size, size), "condition": (CONDITIONS,)}, lambda out: {"bare": out.image}
-    return {"crop": (3, *network.size)}, lambda out: {"logits": out}
+    return tasks.task(task).code("interface")(name, network, size)
 
 
 def export_onnx(model: Path) -> dict[Path, float]:

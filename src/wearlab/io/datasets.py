@@ -124,7 +124,7 @@ def share(key: str) -> float:
     return int(digest(key)[:8], 16) / 16**8
 
 
-def attempt_all(work: Callable[[T], R], items: Sequence[T], label: str) -> Iterator[R | WearlabError]:
+def attempt_all[T, R](work: Callable[[T], R], items: Sequence[T], label: str) -> Iterator[R | WearlabError]:
     """Run `work` over threads, in order and in flat memory, yielding each result or its error."""
 
     def attempt(item: T) -> R | WearlabError:
@@ -140,5 +140,5 @@ def attempt_all(work: Callable[[T], R], items: Sequence[T], label: str) -> Itera
                 yield result
 
 
-def faults_of(work: Callable[[T], object], items: Sequence[T]) -> list[str]:
+def faults_of[T](work: Callable[[T], object], items: Sequence[T]) -> list[str]:
     return [str(result) for result in attempt_all(work, items, "checking") if isinstance(result, WearlabError)]

@@ -26,3 +26,10 @@ def unknown(what: str, name: str, known: Iterable[str]) -> WearlabError:
 def listing(items: Sequence[str], most: int = 20) -> str:
     more = [f"... and {len(items) - most} more"] if len(items) > most else []
     return "".join(f"\n  {item}" for item in [*items[:most], *more])
+
+
+def raise_failures(failures: list[str], done: int) -> None:
+    if len(failures) == 1 and not done:
+        raise WearlabError(failures[0])
+    if failures:
+        raise WearlabError(f"{len(failures)} failed and {done} finished:{listing(failures, len(failures))}")

@@ -72,7 +72,7 @@ def colour_profile(image: Image.Image) -> ImageCms.ImageCmsProfile | None:
     try:
         profile = ImageCms.ImageCmsProfile(io.BytesIO(image.info["icc_profile"]))
         ImageCms.buildTransform(profile, SRGB, mode, "RGB")  # Fails on another colour space, or a cut-off profile.
-    except (OSError, ImageCms.PyCMSError):
+    except OSError, ImageCms.PyCMSError:
         return None
     return profile
 

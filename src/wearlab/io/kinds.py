@@ -7,6 +7,7 @@ packages add kinds through the `wearlab.kinds` entry-point group.
 import ast
 from collections.abc import Iterable
 from functools import cache
+from importlib.metadata import entry_points
 from importlib.util import find_spec
 from pathlib import Path
 from pkgutil import resolve_name
@@ -14,76 +15,24 @@ from typing import Any
 
 from wearlab.io.errors import unknown
 from wearlab.io.files import digest
+from wearlab.io.tasks import tasks
 
-KINDS = {
-    "patchgan": "nn.discriminators:PatchGAN",
-    "perceptual": "nn.perceptual:PerceptualLoss",
-    "tryon.gc_vton": "tryon.warper:GCWarper",
-    "tryon.global_net": "tryon.warper:GlobalNet",
-    "tryon.fs_vton": "tryon.fs_vton:StyleWarper",
-    "tryon.generator": "tryon.generator:Generator",
-    "tryon.painter": "tryon.painter:Painter",
-    "tryon.painting": "tryon.training.painting:Painting",
-    "tryon.layer_scores": "tryon.training.scoring:LayerEvaluation",
-    "tryon.annotator": "tryon.annotator:Annotator",
-    "tryon.warping": "tryon.training.warping:Warping",
-    "tryon.generation": "tryon.training.generation:Generation",
-    "tryon.annotation": "tryon.training.annotation:Annotation",
-    "tryon.viton": "tryon.viton:VitonFolder",
-    "tryon.data": "tryon.training.data:TryOnData",
-    "tryon.annotation_data": "tryon.training.annotation_data:AnnotationData",
-    "tryon.warp_scores": "tryon.training.scoring:WarpEvaluation",
-    "tryon.image_scores": "tryon.training.scoring:TryOnEvaluation",
-    "tryon.label_scores": "tryon.training.label_scoring:LabelEvaluation",
-    "glasses.ugatit": "glasses.ugatit:Generator",
-    "glasses.ugatit_critic": "glasses.ugatit:Discriminator",
-    "glasses.resnet": "glasses.translators:ResNetGenerator",
-    "glasses.unet": "glasses.translators:UNetGenerator",
-    "glasses.ergan": "glasses.translators:EyeSwapper",
-    "glasses.attgan": "glasses.editors:AttGAN",
-    "glasses.stargan": "glasses.editors:StarGAN",
-    "glasses.label_critic": "glasses.editors:LabelCritic",
-    "glasses.feature_critic": "glasses.feature_critic:FeatureCritic",
-    "glasses.bare_critic": "glasses.bare_critic:BareCritic",
-    "glasses.fairface": "glasses.conditions:FairFace",
-    "glasses.judge": "glasses.judge:Judge",
-    "glasses.detector": "glasses.detector:Detector",
-    "glasses.inpainter": "glasses.inpainter:Inpainter",
-    "glasses.removal": "glasses.training.removal:Removal",
-    "glasses.inpainting": "glasses.training.inpainting:Inpainting",
-    "glasses.wearer_data": "glasses.training.inpainting:WearerData",
-    "glasses.cycle": "glasses.training.baselines:CycleRemoval",
-    "glasses.eye_swap": "glasses.training.baselines:EyeSwapRemoval",
-    "glasses.editing": "glasses.training.editing:Editing",
-    "glasses.classification": "glasses.training.classification:Classification",
-    "glasses.published_fairface": "glasses.training.classification:check_published",
-    "glasses.faces": "glasses.folders:FaceFolder",
-    "glasses.labelled_faces": "glasses.labelled:LabelledFolder",
-    "glasses.pair_builder": "glasses.training.pairs:build_pairs",
-    "glasses.pair_data": "glasses.training.data:PairData",
-    "glasses.face_data": "glasses.training.face_data:FaceData",
-    "glasses.detector_data": "glasses.training.detection:DetectorData",
-    "glasses.detector_scores": "glasses.training.helper_scoring:DetectorEvaluation",
-    "glasses.judge_data": "glasses.training.classification:JudgeData",
-    "glasses.condition_data": "glasses.training.classification:ConditionData",
-    "glasses.removal_scores": "glasses.training.scoring:RemovalEvaluation",
-    "glasses.editor_scores": "glasses.training.helper_scoring:EditorEvaluation",
-    "glasses.judge_scores": "glasses.training.helper_scoring:JudgeEvaluation",
-    "glasses.condition_scores": "glasses.training.helper_scoring:ConditionEvaluation",
-}
+SHARED = {"patchgan": "wearlab.nn.discriminators:PatchGAN", "perceptual": "wearlab.nn.perceptual:PerceptualLoss"}
 # These move bytes or run the loop. An edit to them that changes results raises `version` in conf/config.yaml instead.
 PLUMBING = ("wearlab.io", "wearlab.training", "wearlab.nn.device", "wearlab.nn.build")
 
 
-def target(kind: str) -> str:
-    if kind in KINDS:
-        return f"wearlab.{KINDS[kind]}"
-    from importlib.metadata import entry_points
-
+@cache
+def kinds() -> dict[str, str]:
     added = {entry.name: entry.value for entry in entry_points(group="wearlab.kinds")}
-    if kind not in added:
-        raise unknown("kind", kind, [*KINDS, *added])
-    return added[kind]
+    owned = {kind: f"{task.package}.{code}" for task in tasks().values() for kind, code in task.kinds.items()}
+    return added | owned | SHARED
+
+
+def target(kind: str) -> str:
+    if kind not in kinds():
+        raise unknown("kind", kind, kinds())
+    return kinds()[kind]
 
 
 def resolve(kind: str) -> Any:

@@ -18,11 +18,11 @@ class Run:
     folder: Path
     id: str
     config: Config
-    needs: dict[str, "Run"]  # Prerequisites of training, by role. They are part of the id.
-    judges: dict[str, "Run"]  # Prerequisites of scoring only.
+    needs: dict[str, Run]  # Prerequisites of training, by role. They are part of the id.
+    judges: dict[str, Run]  # Prerequisites of scoring only.
 
     @classmethod
-    def open(cls, folder: Path) -> "Run":
+    def open(cls, folder: Path) -> Run:
         path = folder / "run.json"
         if not path.is_file():
             raise WearlabError(f"{folder} is not a run: it has no run.json. Give a folder that `wearlab train` made.")

@@ -16,5 +16,5 @@ def from_text(value: str) -> str:
     return value.removeprefix("'")
 
 
-def to_csv(frame: "pd.DataFrame") -> str:
+def to_csv(frame: pd.DataFrame) -> str:
     return frame.map(as_text).rename(columns=as_text).to_csv(index=False, float_format="%.6g")

@@ -50,12 +50,12 @@ def tune_process() -> None:
         libc.mallopt(mmap_threshold, 1 << 28)
 
 
-def place(module: M, device: torch.device) -> M:
+def place[M: nn.Module](module: M, device: torch.device) -> M:
     tune_process()
     return module.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
-def freeze(module: M, device: torch.device) -> M:
+def freeze[M: nn.Module](module: M, device: torch.device) -> M:
     return place(module.eval().requires_grad_(False), device)
 
 

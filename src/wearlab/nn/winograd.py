@@ -60,7 +60,7 @@ class _Frozen(torch.autograd.Function):
     """A perceptual loss needs the gradient of the input alone, which is one more such convolution."""
 
     @staticmethod
-    def forward(context: Any, x: Tensor, layer: "WinogradConv", border: int) -> Tensor:
+    def forward(context: Any, x: Tensor, layer: WinogradConv, border: int) -> Tensor:
         context.layer, context.border = layer, border
         bias = layer.conv.bias
         return _convolve(x, layer.kernels, border) + (0 if bias is None else bias.view(-1, 1, 1))

@@ -1,4 +1,4 @@
-"""The experiments, tables and recipes on offer: wearlab's own, and those in `./experiments`."""
+"""The experiments, tables and recipes on offer: wearlab's own, other tasks', and those in `./experiments`."""
 
 from pathlib import Path
 from typing import Any
@@ -7,6 +7,7 @@ import yaml
 
 from wearlab.io.errors import WearlabError
 from wearlab.io.files import bundled_dir
+from wearlab.io.tasks import tasks
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
@@ -24,7 +25,9 @@ class Catalogue:
         self.experiments: dict[str, Path] = {}
         self.tables: dict[str, Path] = {}
         self.recipes: dict[str, Path] = {}
-        for folder in (bundled_dir() / "experiments", Path.cwd() / "experiments"):
+        added = [task.experiments for task in tasks().values() if task.experiments]
+        self.folders = [bundled_dir() / "experiments", *added, Path.cwd() / "experiments"]
+        for folder in self.folders:
             for path in sorted(folder.glob("*/[!.]*.yaml")):
                 kind = path.parent.name
                 if kind in ("tables", "recipes"):

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from wearlab.glasses.folders import FaceFolder
+from wearlab.glasses.data.folders import FaceFolder
 from wearlab.io.runs import Run
 from wearlab.suite.config import quoted
 from wearlab.suite.plan import Planner

@@ -34,7 +34,7 @@ def export(runs: Sequence[Run], out: Path, lender: Path | None = None) -> None:
     """The model file `lender` gives its annotator or detector, if no run does."""
     import torch
 
-    from wearlab.glasses.training.classification import condition_network
+    from wearlab.glasses.cgan.conditions import condition_network
     from wearlab.inference.model_file import Card, read_model, write_model
     from wearlab.training.checkpoints import trained_network
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import torch
 
-from wearlab.glasses.training import photo_scoring as glasses
-from wearlab.glasses.training.classification import condition_network
+from wearlab.glasses.cgan.conditions import condition_network
+from wearlab.glasses.scoring import photos as glasses
 from wearlab.inference.loading import load_model
 from wearlab.io.errors import WearlabError
 from wearlab.io.files import write_text
@@ -17,8 +17,8 @@ from wearlab.suite.launch import finish
 from wearlab.suite.plan import Planner
 from wearlab.suite.scoring import common_overrides
 from wearlab.training.checkpoints import trained_network
-from wearlab.tryon.pipeline import TryOn
-from wearlab.tryon.training import photo_scoring as tryon
+from wearlab.tryon.photos.pipeline import TryOn
+from wearlab.tryon.scoring import photos as tryon
 
 
 @torch.no_grad()

@@ -7,7 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from wearlab.io.errors import WearlabError, unknown
+from wearlab.io import tasks
+from wearlab.io.errors import WearlabError
 from wearlab.io.files import locked
 from wearlab.io.kinds import resolve
 from wearlab.io.runs import Run
@@ -19,12 +20,22 @@ from wearlab.suite.plan import Planner, scoring_id
 if TYPE_CHECKING:
     import pandas as pd
 
-# The experiment whose test set and scores stand for each task.
-TASKS = {"tryon": "tryon/generator", "glasses": "glasses/gan"}
-
 
 def common_overrides(data: Path | None, scale: str) -> list[str]:
     return [f"scale={scale}", *([f"data.root={quoted(data)}"] if data else [])]
+
+
+def scored_like(name: str) -> str:
+    """The experiment whose test set and scores stand for a task."""
+    if not (experiment := tasks.task(name).scored_like):
+        raise WearlabError(f"The task '{name}' names no `scored_like` experiment. Add one to its record.")
+    return experiment
+
+
+def open_scoring(run: Run, outside: Path | None = None) -> tuple[Any, Any]:
+    """The run's scoring, and its system or the one whose outputs are in `outside`."""
+    scoring = resolve(run.config["scoring"]["kind"])(run)
+    return scoring, scoring.outside(outside) if outside else scoring.system()
 
 
 def needed_to_score(run: Run) -> list[Run]:
@@ -51,12 +62,10 @@ def evaluate_run(
     return resolve(config["scoring"]["kind"])(replace(run, config=config), split, save_to).result()[0]
 
 
-def score_folder(folder: Path, task: str, overrides: Sequence[str]) -> tuple[dict[str, Any], "pd.DataFrame"]:
-    if task not in TASKS:
-        raise unknown("task", task, TASKS)
+def score_folder(folder: Path, task: str, overrides: Sequence[str]) -> tuple[dict[str, Any], pd.DataFrame]:
     if not folder.is_dir():
         raise WearlabError(f"The folder {folder} does not exist. Give the folder that holds the system's outputs.")
-    run = Planner().plan(TASKS[task], overrides)
+    run = Planner().plan(scored_like(task), overrides)
     finish(needed_to_score(run))
     evaluation = resolve(run.config["scoring"]["kind"])(run)
     return evaluation.result(evaluation.outside(folder))

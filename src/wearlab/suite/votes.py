@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 FILE = "votes.sqlite"
 
 
-def study_folder(table: "Table") -> Path:
+def study_folder(table: Table) -> Path:
     """Votes belong to one set of systems: a retrained row starts a new study, and the old one stays on disk."""
     systems = {row.spec.label: row.results[0].name for row in table.rows if row.results}
     return table.home / "studies" / f"{table.spec.name}-{digest(systems)[:10]}"

@@ -35,7 +35,7 @@ def read(path: Path) -> dict[str, Any] | None:
             if archive.testzip():  # torch.load skips the checksums.
                 return None
         state = torch.load(path, "cpu", weights_only=True)
-    except (zipfile.BadZipFile, pickle.UnpicklingError, RuntimeError, EOFError, OSError, ValueError):
+    except zipfile.BadZipFile, pickle.UnpicklingError, RuntimeError, EOFError, OSError, ValueError:
         return None
     check_format("checkpoint", state.get("format"), path)
     return state

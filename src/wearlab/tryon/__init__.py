@@ -1,1 +1,1 @@
-"""GC-VTON (Rawal et al., WACV 2024)."""
+"""Virtual try-on, and what its systems share."""

@@ -1,9 +1,9 @@
-"""NIPR (Eq. 7–10) and the flow regularisers that it is compared with. All are means, in pixels of the flow's size."""
+"""Penalties on a flow, of which NIPR is made and with which it is compared. All are means, in the flow's pixels."""
 
 import torch
 from torch import Tensor
 
-from wearlab.tryon.flow import bounding_box, in_pixels, positions
+from wearlab.tryon.flow import in_pixels, positions
 
 
 def _second_differences(flow: Tensor, diagonals: bool) -> list[Tensor]:
@@ -34,15 +34,6 @@ def total_variation(flow: Tensor) -> Tensor:
     return _sum_of_means([in_pixels(flow).diff(dim=dim).abs() for dim in (-2, -1)])
 
 
-def size_ratio(flat_mask: Tensor, worn_mask: Tensor) -> tuple[Tensor, Tensor]:
-    """Eq. 10's r as B2 (w/w′, h/h′), and whether each sample has both masks.
-
-    The paper's h′/h suits a forward map. Eq. 3 samples backward, where neighbours lie h/h′ apart in the source.
-    """
-    flat, worn = bounding_box(flat_mask)[1], bounding_box(worn_mask)[1]
-    return (flat / worn.clamp(min=1e-3)).clamp(0.25, 4), (flat * worn).amin(1) > 0
-
-
 def preserve(flow: Tensor, r: Tensor, region: Tensor) -> Tensor:
     """Eq. 9: |D(p, u) − r| between neighbours inside `region`. As printed it jumps at D = r, with this gradient."""
     total = flow.new_zeros(())
@@ -52,13 +43,3 @@ def preserve(flow: Tensor, r: Tensor, region: Tensor) -> Tensor:
         inside = region.narrow(dim, 0, count) * region.narrow(dim, 1, count)
         total = total + ((D - ratio.detach().view(-1, 1, 1, 1)).abs() * inside).sum() / inside.sum().clamp(min=1)
     return total
-
-
-def unfold(flow: Tensor, region: Tensor, least: float = 0.35) -> Tensor:
-    """Ours: how far each step across, or down, falls short of `least` pixels the same way in the source.
-
-    Eq. 9's distance has no sign, so a warp that has once doubled back on itself can stay so, and mirror the print.
-    """
-    x, y = positions(flow).split(1, 1)
-    across, down = (least - x.diff(dim=3)).relu() * region[..., 1:], (least - y.diff(dim=2)).relu() * region[..., 1:, :]
-    return (across.sum() + down.sum()) / region.sum().clamp(min=1)

@@ -1,4 +1,4 @@
-"""GC-VTON's warping module: two encoders, LocalNet (Eq. 1, 5) and GlobalNet (Eq. 2)."""
+"""What the flow-based warpers share: two encoders, a block that refines a flow, and the flow's use."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,8 +10,8 @@ from torch import Tensor, nn
 
 from wearlab.nn.blocks import Encoder, conv, zero_conv
 from wearlab.nn.pixels import rescale
-from wearlab.tryon.flow import refine, start_from, warp
-from wearlab.tryon.inputs import PERSON_CHANNELS, TryOnBatch
+from wearlab.tryon.flow import refine, warp
+from wearlab.tryon.inputs import PERSON_CHANNELS, TryOnBatch, warper_inputs
 
 
 class Pyramid(nn.Module):
@@ -64,45 +64,6 @@ class Warper(nn.Module):
         self.person_encoder = Pyramid(PERSON_CHANNELS, widths, features, blocks)
 
 
-class GCWarper(Warper):
-    def __init__(
-        self,
-        size: Sequence[int],
-        widths: Sequence[int],
-        features: int,
-        blocks: int,
-        heads: Sequence[int],
-        occlusion: bool,
-    ) -> None:
-        super().__init__(size, widths, features, blocks)
-        self.occlusion = occlusion
-        self.local_net = nn.ModuleList(FlowBlock(features, heads, extra=int(occlusion)) for _ in widths)
-
-    def forward(self, garment: Tensor, person: Tensor) -> Flows:
-        out, flow = Flows([], [], self.person_encoder(person)), None
-        for block, g, p in zip(self.local_net, self.garment_encoder(garment), out.person):
-            flow, logits = block(start_from(flow, p), g, p)
-            out.flows.append(flow)
-            if self.occlusion:  # Like the flow, each scale corrects the one before.
-                out.occlusion.append(logits + rescale(out.occlusion[-1], p.shape[-2:]) if out.occlusion else logits)
-        return out
-
-
-class GlobalNet(nn.Module):
-    """Aligns the garment's outline alone. It guides LocalNet in training, and is absent from inference."""
-
-    def __init__(self, widths: Sequence[int], features: int, blocks: int, heads: Sequence[int]) -> None:
-        super().__init__()
-        self.mask_encoder = Pyramid(1, widths, features, blocks)
-        self.blocks = nn.ModuleList(FlowBlock(features, heads) for _ in widths)
-
-    def forward(self, garment_mask: Tensor, person: Sequence[Tensor]) -> list[Tensor]:
-        flows: list[Tensor] = []
-        for block, m, p in zip(self.blocks, self.mask_encoder(garment_mask), person):
-            flows.append(block(start_from(flows[-1] if flows else None, p), m, p)[0])
-        return flows
-
-
 @dataclass
 class Warped:
     """The last scale's result, at the size of the batch's photos."""
@@ -126,3 +87,7 @@ def warp_garment(batch: TryOnBatch, out: Flows) -> Warped:
     if out.occlusion:
         hidden = torch.maximum(rescale(out.occlusion[-1], size).sigmoid(), batch.hair_and_bottoms)
     return apply_flow(batch, rescale(out.flows[-1], size), hidden)
+
+
+def run_warper(warper: Warper, batch: TryOnBatch) -> Warped:
+    return warp_garment(batch, warper(*warper_inputs(batch, warper.size)))

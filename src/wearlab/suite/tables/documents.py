@@ -30,7 +30,7 @@ def escape_latex(text: str) -> str:
     return text.translate(str.maketrans(LATEX))
 
 
-def markdown(summary: "Summary", level: int = 1) -> str:
+def markdown(summary: Summary, level: int = 1) -> str:
     def line(cells: Sequence[str]) -> str:
         return f"| {' | '.join(map(escape_markdown, cells))} |"
 
@@ -43,7 +43,7 @@ def markdown(summary: "Summary", level: int = 1) -> str:
     return "\n\n".join([*blocks, "The command behind each row:", "\n".join(listed)]) + "\n"
 
 
-def csv(summary: "Summary") -> str:
+def csv(summary: Summary) -> str:
     import pandas as pd
 
     baseline = summary["baseline"]
@@ -68,7 +68,7 @@ def csv(summary: "Summary") -> str:
     return to_csv(pd.DataFrame(records).assign(**about))
 
 
-def latex(summary: "Summary") -> str:
+def latex(summary: Summary) -> str:
     """A document that compiles as it is. Each `table` environment can be lifted into a paper."""
 
     def line(cells: Sequence[str]) -> str:
@@ -90,7 +90,7 @@ def latex(summary: "Summary") -> str:
     return "\n".join([*lines, r"\end{document}"]) + "\n"
 
 
-def html(summary: "Summary", figures: Sequence[tuple[str, Path]]) -> str:
+def html(summary: Summary, figures: Sequence[tuple[str, Path]]) -> str:
     from jinja2 import Environment, PackageLoader
 
     template = Environment(loader=PackageLoader(__package__), autoescape=True).get_template("report.html")

@@ -29,7 +29,7 @@ def _cell(values: list[float], digits: int) -> str:
     return f"{fmean(values):.{digits}f}" + (f" ± {stdev(values):.{digits}f}" if len(values) > 1 else "")
 
 
-def main_grid(summary: "Summary") -> Grid:
+def main_grid(summary: Summary) -> Grid:
     metrics, rows = summary["metrics"], summary["rows"]
     published = [metric for metric in metrics if any(metric in row["published"] for row in rows)]
     preferred = ["Preferred ↑"] * bool(summary["study"])
@@ -51,7 +51,7 @@ def main_grid(summary: "Summary") -> Grid:
     return Grid(summary["title"], header, cells)
 
 
-def difference_grid(summary: "Summary") -> Grid:
+def difference_grid(summary: Summary) -> Grid:
     rows = [row for row in summary["rows"] if any(entry["interval"] for entry in row["against"].values())]
     metrics = {m: s for m, s in summary["metrics"].items() if any(row["against"][m]["interval"] for row in rows)}
 
@@ -66,7 +66,7 @@ def difference_grid(summary: "Summary") -> Grid:
     return Grid(title, ["Method", "Against", *map(heading, metrics.values())], cells)
 
 
-def claim_grid(summary: "Summary") -> Grid:
+def claim_grid(summary: Summary) -> Grid:
     def detail(claim: dict[str, Any]) -> str:
         return "; ".join(
             f"{summary['metrics'].get(m, {'title': m})['title']}: {v}" for m, v in claim["by_metric"].items()
@@ -76,7 +76,7 @@ def claim_grid(summary: "Summary") -> Grid:
     return Grid("The paper's claims, at this scale", ["Claim", "Verdict", "By score"], cells)
 
 
-def group_grids(summary: "Summary") -> list[Grid]:
+def group_grids(summary: Summary) -> list[Grid]:
     grids = []
     for metric, style in summary["metrics"].items():
         rows = [row for row in summary["rows"] if metric in row["groups"]]
@@ -97,12 +97,12 @@ def group_grids(summary: "Summary") -> list[Grid]:
     return grids
 
 
-def grids(summary: "Summary") -> list[Grid]:
+def grids(summary: Summary) -> list[Grid]:
     found = [main_grid(summary), difference_grid(summary), claim_grid(summary), *group_grids(summary)]
     return [grid for grid in found if grid.rows]
 
 
-def caption(summary: "Summary") -> str:
+def caption(summary: Summary) -> str:
     origin, seeds = summary["data"]["origin"], summary["seeds"]
     data = "the built-in procedural data, not photos" if origin == BUILT_IN else f"the data set {origin}"
     spread = (
@@ -111,7 +111,7 @@ def caption(summary: "Summary") -> str:
     return f"Scale {summary['scale']} on {data}; {spread}."
 
 
-def notes(summary: "Summary") -> list[str]:
+def notes(summary: Summary) -> list[str]:
     protocol, rows, found = summary["protocol"], summary["rows"], list(summary["notes"])
     if protocol:
         facts = {key: value for key, value in protocol.items() if isinstance(value, str | list) and key != "name"}
@@ -145,6 +145,6 @@ def notes(summary: "Summary") -> list[str]:
     return found + [f"Not measured: {why}" for why in dict.fromkeys(reasons)]
 
 
-def commands(summary: "Summary") -> list[tuple[str, str]]:
+def commands(summary: Summary) -> list[tuple[str, str]]:
     scored = [(row["label"], f"wearlab score {row['outside']}") for row in summary["rows"] if row["outside"]]
     return [(row["label"], command) for row in summary["rows"] for command in row["commands"]] + scored

@@ -9,14 +9,13 @@ from typing import Any
 from wearlab.io.errors import Unavailable, WearlabError
 from wearlab.io.files import bundled_dir, digest, fingerprint, read_json, write_json, write_text
 from wearlab.io.images import list_images
-from wearlab.io.kinds import resolve
 from wearlab.io.runs import Run
 from wearlab.io.spreadsheet import to_csv
 from wearlab.suite.catalogue import read_yaml
 from wearlab.suite.config import key_of
 from wearlab.suite.launch import execute, finish
 from wearlab.suite.plan import SCOPED, SHARED, Planner, graph, is_done
-from wearlab.suite.scoring import TASKS, needed_to_score
+from wearlab.suite.scoring import needed_to_score, open_scoring, scored_like
 from wearlab.suite.tables.spec import RowSpec, TableSpec, load_table
 
 
@@ -31,8 +30,7 @@ class Row:
 
     def evaluation(self) -> tuple[Any, Any]:
         """The first seed's Evaluation and system, for pictures."""
-        evaluation = resolve(self.runs[0].config["scoring"]["kind"])(self.runs[0])
-        return evaluation, evaluation.outside(self.outside) if self.outside else evaluation.system()
+        return open_scoring(self.runs[0], self.outside)
 
 
 class Table:
@@ -60,7 +58,7 @@ class Table:
             cuts = [
                 i for i, mark in enumerate(entry) if mark == "=" and i and Path(entry[i + 1 :]).expanduser().is_dir()
             ]
-            if not cuts or cuts[0] == len(entry) - 1 or self.spec.task not in TASKS:
+            if not cuts or cuts[0] == len(entry) - 1 or not self.spec.task:
                 raise WearlabError(
                     f"--external {entry}: give LABEL=FOLDER with a folder that exists, on a table with a `task`."
                 )
@@ -88,7 +86,7 @@ class Table:
     def _row(self, spec: RowSpec, outside: Path | None) -> Row:
         shared = [override for override in self.overrides if self._global(override)]
         if outside:
-            lender = TASKS[self.spec.task or ""]
+            lender = scored_like(self.spec.task or "")
             return Row(spec, [self.planner.plan(lender, [*shared, *self._reaching(lender)])], outside)
         if spec.experiment is None:
             how = f"Run its authors' code on the test split, and add --external '{spec.label}=FOLDER'."

@@ -1,12 +1,11 @@
 """What a file in experiments/tables/ says."""
 
-from dataclasses import dataclass, field
-from functools import cache
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
 from wearlab.io.errors import WearlabError, unknown
-from wearlab.io.files import bundled_dir
+from wearlab.io.tasks import Score, tasks
 from wearlab.suite.catalogue import Catalogue, headline, read_yaml
 
 T = TypeVar("T")
@@ -56,7 +55,7 @@ class TableSpec:
     by_group: list[str] = field(default_factory=list)  # Metrics to break down by per_image.csv's text columns.
 
 
-def _record(kind: type[T], entries: Any, path: Path, **more: Any) -> T:
+def _record[T](kind: type[T], entries: Any, path: Path, **more: Any) -> T:
     try:
         return kind(**{**more, **entries})
     except TypeError as error:
@@ -71,11 +70,11 @@ def load_table(name: str, catalogue: Catalogue) -> TableSpec:
         raise unknown("table", name, catalogue.tables)
     content = read_yaml(path)
     if parent := content.pop("like", None):  # Takes whatever it does not say itself from a shared file.
-        shared = path.parent / "shared" / f"{parent}.yaml"
-        content = (
-            read_yaml(shared if shared.exists() else bundled_dir() / "experiments/tables/shared" / shared.name)
-            | content
-        )
+        places = [path.parent / "shared", *(folder / "tables" / "shared" for folder in catalogue.folders)]
+        shared = {file.stem: file for place in reversed(places) for file in place.glob("*.yaml")}
+        if parent not in shared:
+            raise unknown(f"`like` in {path}:", parent, shared)
+        content = read_yaml(shared[parent]) | content
     table = _record(TableSpec, content, path, name=path.stem, title=headline(path) or path.stem)
     table.rows = [_record(RowSpec, row, path) for row in content["rows"]]
     table.claims = [_record(Claim, claim, path) for claim in content.get("claims", [])]
@@ -95,11 +94,6 @@ def load_table(name: str, catalogue: Catalogue) -> TableSpec:
     return table
 
 
-@cache
-def _known_metrics() -> dict[str, Any]:
-    return read_yaml(bundled_dir() / "conf" / "metrics.yaml")
-
-
 def metric_style(name: str) -> dict[str, Any]:
     """A column's `title`, `digits`, and whether `lower` is better."""
-    return {"title": name, "digits": 3, "lower": False, **_known_metrics().get(name, {})}
+    return asdict(next((task.scores[name] for task in tasks().values() if name in task.scores), Score(name)))

@@ -38,7 +38,7 @@ class Scores:
         columns = [frame[metric] for frame in self.frames if metric in frame]
         return pd.concat(columns, axis=1).mean(axis=1) if columns else pd.Series(dtype=float)
 
-    def against(self, other: "Scores", metric: str) -> dict[str, Any]:
+    def against(self, other: Scores, metric: str) -> dict[str, Any]:
         interval = statistics.paired_interval(self.images(metric), other.images(metric))
         beats = statistics.verdict(interval, self.seeds(metric), other.seeds(metric), metric_style(metric)["lower"])
         return {"interval": interval, "beats": beats}

@@ -1,0 +1,1 @@
+"""CycleGAN, U-GAT-IT, ERGAN and pix2pix."""

@@ -1,0 +1,1 @@
+"""The eyeglass remover (Kang and Hahn, KSII TIIS 2021)."""

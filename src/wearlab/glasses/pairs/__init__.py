@@ -1,0 +1,1 @@
+"""Synthetic pairs: overlays, AttGAN and StarGAN (the paper's Section 3)."""

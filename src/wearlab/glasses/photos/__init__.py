@@ -1,0 +1,1 @@
+"""Eyeglass removal for users' own photos."""

@@ -1,0 +1,1 @@
+"""Scoring removers, their helpers and model files."""

@@ -1,1 +1,0 @@
-"""The remover's data, LightningModules and scoring."""

@@ -1,0 +1,1 @@
+"""The systems that GC-VTON is compared with."""

@@ -1,0 +1,87 @@
+"""tryon/best's generator. It never draws the garment: it trims the warped one, and paints the body under it.
+
+Small U-Nets are kept apart so that none sees what it could misuse. The trimmer never sees the old garment's outline,
+and the body's never sees the new one.
+"""
+
+from collections.abc import Sequence
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from wearlab.nn.blocks import ResUNet
+from wearlab.nn.device import channels_last
+from wearlab.nn.pixels import dilate, mean_colour, rescale
+from wearlab.tryon.best import lining
+from wearlab.tryon.flow import warp
+from wearlab.tryon.inputs import TryOnBatch
+from wearlab.tryon.layers import Layers, old_garment, on_body
+from wearlab.tryon.warper import Warped
+
+TRIM, BODY = 11, 10  # Input channels.
+# Added to its logit in use: a neckline cut a little low looks better than one that shows the lining.
+LINING_DOUBT = 0.7
+
+
+def skin_tone(batch: TryOnBatch, hole: Tensor) -> Tensor:
+    """B311: of the face and whatever skin shows outside the hole."""
+    return mean_colour(batch.person, (batch.skin + batch.regions[:, 2:3]) * (1 - hole))
+
+
+class Painter(nn.Module):
+    inputs = TRIM + BODY + lining.CHANNELS
+
+    def __init__(self, size: Sequence[int], widths: Sequence[int], blocks: int) -> None:
+        super().__init__()
+        self.size = (size[0], size[1])
+        self.trimmer = ResUNet(TRIM, 1, widths[:-1], blocks)
+        self.liner = lining.Liner(widths[:-1], blocks)
+        self.body = ResUNet(BODY, 4, widths, blocks)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        """B6HW, before `paint` scales them: the skin's colour, the figure, the cover and the lining."""
+        return torch.cat(self.run(*inputs.split([TRIM, BODY, lining.CHANNELS], 1)), 1)
+
+    def run(self, trim: Tensor, body: Tensor, relief: Tensor) -> list[Tensor]:
+        body, cover = (net(channels_last(x)).contiguous() for net, x in ((self.body, body), (self.trimmer, trim)))
+        warped_mask = trim[:, 3:4] * (1 - trim[:, 4:5])
+        return [body, cover + 6 * warped_mask - 3, self.liner(relief)]
+
+    def paint(self, batch: TryOnBatch, warped: Warped, hole: Tensor, doubt: float = 0) -> tuple[Layers, Tensor]:
+        """The layers at the photos' size, and the logits of the figure, the trim and the flat lining."""
+        tone, inside, size = skin_tone(batch, hole), on_body(batch), batch.person.shape[-2:]
+        groups = (
+            [warped.garment, warped.outline, warped.hidden, batch.dense, batch.preserve],
+            [(batch.person - tone) * (1 - hole), hole, batch.dense, batch.preserve],
+        )
+        relief = lining.relief(rescale(batch.garment, self.size), rescale(batch.garment_mask, self.size))
+        outputs = self.run(*[*(rescale(torch.cat(group, 1), self.size) for group in groups), relief])
+        body, trim, inner = (rescale(output, size) for output in outputs)
+        logits = torch.cat([body[:, 3:] + 4 * inside - 2, trim, inner], 1)
+        figure = logits[:, :1].sigmoid()
+        with torch.no_grad():
+            # Further from the garment's edge there are no pixels to show.
+            near = dilate((warped.outline > 0.5).float(), max(size[0] // 85, 1))
+            cover = trim.sigmoid() * near * warp(warped.flow, -2 * (inner + doubt), "border").sigmoid()
+        return Layers((tone + body[:, :3] / 2).clamp(-1, 1), figure, cover), logits
+
+    def layers(self, batch: TryOnBatch, warped: Warped) -> Layers:
+        return self.paint(batch, warped, old_garment(batch), LINING_DOUBT)[0]
+
+
+def filled(warped: Warped) -> Tensor:
+    """The warped garment with its colours carried a little past its edge, where the trimmer may show them."""
+    size = warped.garment.shape[-2:]
+    coarse = rescale(torch.cat([warped.garment, warped.outline], 1), (size[0] // 8, size[1] // 8))
+    colours, weight = F.avg_pool2d(coarse, 3, 1, 1).split([3, 1], 1)
+    return warped.garment + (1 - warped.outline) * rescale(colours / (weight + 1e-4), size)
+
+
+def stack(batch: TryOnBatch, warped: Warped, layers: Layers) -> Tensor:
+    """The finished picture. Skin that was bare, and stays so, is the photo's own."""
+    unlabelled = 1 - batch.regions.sum(1, keepdim=True)
+    backdrop = mean_colour(batch.person, unlabelled * (1 - batch.hole)).expand_as(layers.body)
+    under = torch.lerp(batch.person, torch.lerp(backdrop, layers.body, layers.figure), old_garment(batch))
+    free = torch.maximum(batch.hole, unlabelled)
+    return torch.lerp(under, filled(warped).clamp(-1, 1), layers.cover * free)

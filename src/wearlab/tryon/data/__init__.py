@@ -1,0 +1,1 @@
+"""Try-on data sets and their DataModule."""

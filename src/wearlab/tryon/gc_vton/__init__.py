@@ -1,0 +1,1 @@
+"""GC-VTON (Rawal et al., WACV 2024)."""

@@ -1,0 +1,1 @@
+"""Try-on for users' own photos."""

@@ -1,0 +1,174 @@
+"""Finding the person or the garment in a photo of any shape, and framing it 3:4 as VITON-HD does."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from wearlab.io.errors import WearlabError
+from wearlab.io.images import Size, resize
+from wearlab.tryon import labels
+
+Labels = dict[str, np.ndarray]
+Annotate = Callable[[np.ndarray, "Frame"], Labels]
+
+# In VITON-HD, as shares of the frame's height: the neck's place, shoulder width and neck-to-hip length.
+NECK_HEIGHT, SHOULDER_WIDTH, TORSO_LENGTH = 0.32, 0.25, 0.44
+GARMENT_FILL = 0.84
+# How far a frame may be from the one that its pose asks for: across, down, and in size. The photo's own frame may
+# differ as VITON-HD's do. One of our choosing must settle, as the warper has seen few people off centre.
+AS_SHOT, SETTLED = (0.13, 0.275, 1.55), (0.04, 0.1, 1.2)
+
+
+@dataclass(frozen=True)
+class Frame:
+    """In the photo's pixels. It may reach past the photo's edges."""
+
+    left: int
+    top: int
+    height: int
+
+    @property
+    def width(self) -> int:
+        return round(self.height * 0.75)
+
+    @classmethod
+    def around(cls, x: float, y: float, height: float) -> Frame:
+        height = max(round(height), 8)
+        return cls(round(x - height * 0.375), round(y - height / 2), height)
+
+    @classmethod
+    def whole(cls, photo: np.ndarray) -> Frame:
+        height, width = photo.shape[:2]
+        return cls.around(width / 2, height / 2, max(height, width / 0.75))
+
+    def overlap(self, photo: np.ndarray) -> tuple[slice, slice]:
+        height, width = photo.shape[:2]
+        return np.s_[
+            max(self.top, 0) : min(self.top + self.height, height),
+            max(self.left, 0) : min(self.left + self.width, width),
+        ]
+
+    def cut(
+        self, photo: np.ndarray, size: Size, resample: Image.Resampling = Image.Resampling.BICUBIC, fill: str = "edge"
+    ) -> np.ndarray:
+        """The frame at `size`. Past the photo, its edge pixels go on, or zeros with `fill` "constant"."""
+        rows, columns = self.overlap(photo)
+        spans = [
+            (round((part.start - start) * count / length), round((part.stop - start) * count / length))
+            for part, start, length, count in (
+                (rows, self.top, self.height, size[0]),
+                (columns, self.left, self.width, size[1]),
+            )
+        ]
+        (top, bottom), (left, right) = (
+            (min(a, count - 1), max(b, min(a, count - 1) + 1)) for (a, b), count in zip(spans, size)
+        )
+        inside = resize(photo[rows, columns], (bottom - top, right - left), resample)
+        margins = [(top, size[0] - bottom), (left, size[1] - right), (0, 0)]
+        return np.pad(inside, margins[: photo.ndim], fill)  # type: ignore[call-overload]
+
+    def to_photo(self, points: np.ndarray) -> np.ndarray:
+        """From shares of the frame to the photo's pixels."""
+        return points * (self.width, self.height) + (self.left, self.top)
+
+
+def person_share(found: Labels) -> float:
+    """How much of the frame is a torso, if it has both shoulders."""
+    return float(np.isin(found["parts"], (1, 2)).mean()) * bool(found["pose"][list(labels.SHOULDERS), 2].all())
+
+
+def _windows(photo: np.ndarray, shrink: int) -> list[Frame]:
+    height, width = photo.shape[:2]
+    tall = min(height, width / 0.75) / shrink
+    xs, ys = (
+        np.linspace(side / 2, extent - side / 2, min(int(np.ceil(2 * extent / side - 1.1)), 12))
+        for extent, side in ((width, tall * 0.75), (height, tall))
+    )
+    return [Frame.around(x, y, tall) for y in ys for x in xs]
+
+
+def _by_pose(frame: Frame, found: Labels) -> Frame:
+    pose = found["pose"]
+    points = frame.to_photo(pose[:, :2])
+    shoulders = points[list(labels.SHOULDERS)]
+    neck, height = shoulders.mean(0), float(np.linalg.norm(shoulders[1] - shoulders[0])) / SHOULDER_WIDTH
+    if pose[labels.MID_HIP, 2]:
+        height = max((height + float(np.linalg.norm(points[labels.MID_HIP] - neck)) / TORSO_LENGTH) / 2, 0.9 * height)
+    # Joints are drawn to where the training photos have them; the torso's pixels less so.
+    _, _, sizes, centres = cv2.connectedComponentsWithStats(np.isin(found["parts"], (1, 2)).astype(np.uint8))
+    middle = (centres[1 + sizes[1:, cv2.CC_STAT_AREA].argmax(), 0] + 0.5) / found["parts"].shape[1]
+    return Frame.around(frame.left + middle * frame.width, neck[1] + (0.5 - NECK_HEIGHT) * height, height)
+
+
+def _within(frame: Frame, wanted: Frame, leeway: tuple[float, float, float]) -> bool:
+    across = abs(wanted.left + wanted.width / 2 - frame.left - frame.width / 2) / frame.height
+    zoom = max(wanted.height / frame.height, frame.height / wanted.height)
+    return bool(np.less((across, abs(wanted.top - frame.top) / frame.height, zoom), leeway).all())
+
+
+def find_person(photo: np.ndarray, name: str, annotate: Annotate) -> tuple[Frame, Labels]:
+    """The largest person. A photo that is already framed like the training photos keeps its frame."""
+    whole = Frame.whole(photo)
+    first = annotate(photo, whole)
+    frame, found = whole, first
+    fits = abs(photo.shape[1] / photo.shape[0] - 0.75) < 0.1
+    for shrink in (1, 2):
+        if person_share(found) < 0.04 and not (shrink == 1 and fits) and (first["garment_mask"] > 0).mean() < 0.1:
+            views = [(frame, found), *((window, annotate(photo, window)) for window in _windows(photo, shrink))]
+            frame, found = max(views, key=lambda view: person_share(view[1]) * view[0].height ** 2)
+    for _ in range(3):
+        if not person_share(found):
+            break
+        wanted = _by_pose(frame, found)
+        if fits and frame == whole and _within(frame, wanted, AS_SHOT):
+            break
+        # Slide it back over the photo's top or bottom edge, where a body would be cut off.
+        spare = photo.shape[0] - wanted.height
+        top = int(np.clip(wanted.top, min(0, spare), max(0, spare)))
+        wanted = Frame(wanted.left, top if abs(top - wanted.top) < 0.15 * wanted.height else wanted.top, wanted.height)
+        if frame != whole and _within(frame, wanted, SETTLED):
+            break
+        frame = wanted
+        if any(part.stop <= part.start for part in frame.overlap(photo)):
+            break
+        found = annotate(photo, frame)
+    if person_share(found) < 0.03 or any(part.stop <= part.start for part in frame.overlap(photo)):
+        hint = (
+            "It looks like a flat garment: give the person first."
+            if (first["garment_mask"] > 0).mean() > 0.1
+            else ("Use a photo of one person, seen from the front, from head to hips.")
+        )
+        raise WearlabError(f"No person was found in {name}. {hint}")
+    return frame, found
+
+
+def find_garment(
+    photo: np.ndarray, name: str, annotate: Annotate, given: np.ndarray | None
+) -> tuple[Frame, np.ndarray]:
+    """The frame and its mask. A `given` mask of the whole photo wins over the annotator's."""
+    size = (512, 384)
+
+    def mask_of(frame: Frame) -> np.ndarray:
+        if given is not None:
+            return frame.cut(given, size, Image.Resampling.BOX, "constant")
+        found = annotate(photo, frame)
+        if person_share(found) > 0.03 and np.isin(found["parse"], labels.FACE_AND_GLASSES).mean() > 0.002:
+            raise WearlabError(f"{name} shows a person. Give the person first, then a photo of the garment alone.")
+        count, pieces, sizes, _ = cv2.connectedComponentsWithStats(found["garment_mask"])
+        areas = sizes[:, cv2.CC_STAT_AREA] * (np.arange(count) > 0)
+        return (areas > areas.max() / 10)[pieces].astype(np.uint8) * 255
+
+    frame = Frame.whole(photo)
+    mask = mask_of(frame)
+    if (mask > 127).mean() > 0.003:
+        x, y, width, height = np.array(cv2.boundingRect((mask > 127).astype(np.uint8))) / np.tile(mask.shape[::-1], 2)
+        if not (max(width, height) > 0.6 and abs(x + width / 2 - 0.5) < 0.1 and abs(y + height / 2 - 0.5) < 0.15):
+            centre = frame.to_photo(np.array([x + width / 2, y + height / 2]))
+            frame = Frame.around(centre[0], centre[1], max(width, height) * frame.height / GARMENT_FILL)
+            mask = mask_of(frame) if all(part.stop > part.start for part in frame.overlap(photo)) else 0 * mask
+    if (mask > 127).mean() < 0.08:
+        raise WearlabError(f"No garment was found in {name}. Use a front view of one top on a plain background.")
+    return frame, mask

@@ -1,0 +1,19 @@
+"""Each part of a model file as plain tensors in and out."""
+
+from collections.abc import Callable
+from typing import Any
+
+from torch import Tensor
+
+from wearlab.tryon.inputs import PERSON_CHANNELS
+
+
+def interface(
+    part: str, network: Any, size: Any
+) -> tuple[dict[str, tuple[int, ...]], Callable[[Any], dict[str, Tensor]]]:
+    if part == "warper":
+        shapes = {"garment": (3, *network.size), "person": (PERSON_CHANNELS, *network.size)}
+        return shapes, lambda out: {"flow": out.flows[-1]} | ({"occlusion": out.occlusion[-1]} if out.occlusion else {})
+    if part == "annotator":
+        return {"photo": (3, *network.size)}, vars
+    return {"inputs": (network.inputs, *network.size)}, lambda out: {"painted": out}

@@ -1,0 +1,166 @@
+"""Try-on for plain photos: the networks work on a small frame, and their layers are applied at the photo's own size."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+
+from wearlab.io.images import Size, Source
+from wearlab.io.photos import Photo
+from wearlab.nn.device import autocast
+from wearlab.nn.pixels import to_uint8
+from wearlab.tryon import labels
+from wearlab.tryon.data.agnostic import agnostic_mask
+from wearlab.tryon.inputs import make_batch
+from wearlab.tryon.layers import old_garment
+from wearlab.tryon.photos.framing import Frame, Labels
+from wearlab.tryon.photos.labelling import Given, Labeller
+from wearlab.tryon.photos.remnants import claim_remnants
+from wearlab.tryon.warper import run_warper
+
+File = str | os.PathLike[str] | None
+STUDIO = 232  # The grey of VITON-HD's backdrop.
+STRIP = 1_000_000  # Pixels composited at a time, which bounds the memory of a large photo.
+
+
+class TryOn:
+    def __init__(self, parts: dict[str, Any], size: Size, device: torch.device) -> None:
+        self.parts, self.size, self.device = parts, (size[0], size[1]), device
+        self.labeller = Labeller(parts["annotator"], self.size, device)
+
+    def __call__(
+        self,
+        person: Source,
+        garment: Source,
+        *,
+        parse: File = None,
+        densepose: File = None,
+        pose: File = None,
+        garment_mask: File = None,
+    ) -> Image.Image:
+        """The person's photo, upright and at its own size, wearing the garment.
+
+        The other arguments name label files in VITON-HD's forms. They win over the annotator's labels.
+        """
+        files = {"parse": parse, "parts": densepose, "pose": pose, "garment_mask": garment_mask}
+        return self.dress(person, garment, {field: Path(file) for field, file in files.items() if file}).result()
+
+    def inputs(self, person: Photo, garment: Photo, given: Given) -> tuple[Frame, Frame, Labels]:
+        """Both frames, and the sample as the DataModule would read it."""
+        frame, sample = self.labeller.person(person, given)
+        flat_frame, sample["garment_mask"] = self.labeller.garment(garment, given)
+        sample |= {"person": frame.cut(person.seen, self.size), "garment": flat_frame.cut(garment.seen, self.size)}
+        if not given.get("parse"):
+            sample["parse"] = claim_remnants(sample["person"], sample["parse"])
+        sample["hole"] = agnostic_mask(sample["parse"], sample["parts"], sample["pose"])
+        return frame, flat_frame, sample
+
+    @torch.inference_mode()
+    def dress(self, person: Source, garment: Source, given: Given | None = None) -> Photo:
+        photo, flat = Photo(person), Photo(garment)
+        frame, flat_frame, sample = self.inputs(photo, flat, given or {})
+        backdrop, shown = (sample["parse"] == labels.BACKGROUND) & (sample["parts"] == 0), sample["person"].copy()
+        if backdrop.any() and np.percentile(shown[backdrop].min(1), 10) < 170:
+            shown[backdrop] = STUDIO  # The generator has seen no other background, and would tint the skin by it.
+        batch = make_batch(
+            {k: torch.from_numpy(v[None]).to(self.device) for k, v in {**sample, "person": shown}.items()}
+        )
+        with autocast(self.device):
+            warped = run_warper(self.parts["warper"], batch)
+            layers = self.parts["generator"].layers(batch, warped)
+        colours = under_layer(sample, _array(to_uint8(layers.body)), _smooth(layers.figure, 1.3))
+        kept = ((sample["hole"] == 0) & (sample["parse"] != labels.BACKGROUND)).astype(np.float32)
+        old, cover = _array(old_garment(batch))[..., 0], _smooth(layers.cover, 0.9)
+        # A hem that stops just short of the waistband would leave a line of painted skin.
+        bottoms = np.isin(sample["parse"], labels.BOTTOMS).astype(np.float32)
+        joined = cv2.morphologyEx(
+            np.maximum(cover, bottoms), cv2.MORPH_CLOSE, np.ones((len(old) // 40 | 1, 1), np.uint8)
+        )
+        masks = np.dstack([old, np.maximum(cover, joined * old) * (1 - kept), kept])
+        cloth = _flat_garment(flat, flat_frame, sample["garment_mask"], frame.height)
+        composite(photo, frame, cloth, _array(warped.flow), colours, masks)
+        return photo
+
+
+def _array(images: Tensor) -> np.ndarray:
+    return images[0].permute(1, 2, 0).contiguous().cpu().numpy()
+
+
+def _smooth(mask: Tensor, sigma: float) -> np.ndarray:
+    """Without the steps of the networks' grid, which would show when enlarged. `sigma` is in 256ths of the height."""
+    return cv2.GaussianBlur(_array(mask), (0, 0), sigma * mask.shape[2] / 256)
+
+
+def under_layer(sample: Labels, painted: np.ndarray, figure: np.ndarray) -> np.ndarray:
+    """What the old garment hid."""
+    reach = np.ones((2 * (len(painted) // 170) + 3,) * 2, np.uint8)
+    # Beside the body, the old garment hid the photo's own background, not the studio's that the generator paints.
+    body = ((figure - 0.35) / 0.3).clip(0, 1)
+    clear = 1 - cv2.dilate(((sample["parse"] > 0) | (sample["parts"] > 0)).astype(np.uint8), reach).astype(np.float32)
+    behind = np.zeros((*clear.shape, 4), np.float32)
+    for sigma, trust in ((2, 1.0), (6, 1e-2), (30, 1e-4)):
+        behind += trust * cv2.GaussianBlur(
+            np.dstack([sample["person"] * clear[..., None], clear]), (0, 0), sigma * len(painted) / 256
+        )
+    behind = (behind[..., :3] + 1e-9 * STUDIO) / (behind[..., 3:] + 1e-9)
+    colours = behind + (painted - behind) * body[..., None]
+    return colours.round().clip(0, 255).astype(np.uint8)
+
+
+def _flat_garment(flat: Photo, frame: Frame, mask: np.ndarray, wanted: int) -> np.ndarray:
+    """The framed garment at its own resolution, or at what the person needs, with its colours carried past its edge."""
+    height = min(frame.height, round(1.25 * wanted))
+    size = (round(height * 0.75), height)
+    cloth = frame.cut(flat.colours, (size[1], size[0]))
+    # Otherwise the backdrop would show as a rim wherever the mask is a pixel too wide.
+    core = cv2.erode((mask > 250).astype(np.uint8), np.ones((3, 3), np.uint8)).astype(np.float32)
+    spread = cv2.GaussianBlur(
+        np.dstack([cv2.resize(cloth, mask.shape[::-1], interpolation=cv2.INTER_AREA) * core[..., None], core]),
+        (0, 0),
+        2,
+    )
+    beyond = cv2.resize((spread[..., :3] / (spread[..., 3:] + 1e-6)).astype(np.uint8), size)
+    rim = cv2.resize(((1 - core) * (spread[..., 3] > 1e-3)).astype(np.float32), size)
+    return cv2.blendLinear(beyond, cloth, rim, 1 - rim)
+
+
+def composite(
+    photo: Photo, frame: Frame, cloth: np.ndarray, flow: np.ndarray, colours: np.ndarray, masks: np.ndarray
+) -> None:
+    """`masks` holds the old garment, the new one's cover, and what must stay."""
+    rows, columns = frame.overlap(photo.colours)
+    height, width = flow.shape[:2]
+    centres = np.dstack(np.meshgrid((np.arange(width) + 0.5) / width, (np.arange(height) + 0.5) / height))
+    sampling = ((centres + flow / 2) * cloth.shape[1::-1] - 0.5).astype(np.float32)
+    x, y, w, h = cv2.boundingRect((masks[..., :2].max(2) > 0.1).astype(np.uint8))
+    sx, sy = width / frame.width, height / frame.height
+    left, right = (
+        max(frame.left + int((x - 1) / sx), columns.start),
+        min(frame.left + int((x + w + 1) / sx), columns.stop),
+    )
+    top, bottom = max(frame.top + int((y - 1) / sy), rows.start), min(frame.top + int((y + h + 1) / sy), rows.stop)
+    step = max(STRIP // max(right - left, 1), 1)
+    for start in range(top, bottom if right > left else top, step):
+        extent = (right - left, min(step, bottom - start))
+        matrix = np.array(
+            [[sx, 0, (left - frame.left + 0.5) * sx - 0.5], [0, sy, (start - frame.top + 0.5) * sy - 0.5]]
+        )
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        under, where, shares = (
+            cv2.warpAffine(layer, matrix, extent, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+            for layer in (colours, sampling, masks)
+        )
+        old, cover, kept = cv2.split(shares)
+        # Firm edges: what the networks leave half-covered would show as a ghost over the photo's own skin.
+        cover = ((cover - 0.33) / 0.15).clip(0, 1)
+        weight = (old + cover - old * cover) * (1 - 2 * kept).clip(0, 1)
+        share = cover / np.maximum(old + cover - old * cover, 1e-6)
+        worn = cv2.remap(cloth, where, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+        photo.blend(
+            np.s_[start : start + extent[1], left:right], cv2.blendLinear(worn, under, share, 1 - share), weight
+        )

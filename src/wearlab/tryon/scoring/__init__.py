@@ -1,0 +1,1 @@
+"""Scoring warps, try-on pictures, labels and model files."""

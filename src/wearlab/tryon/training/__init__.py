@@ -1,1 +1,0 @@
-"""Try-on data, LightningModules and scoring."""
