@@ -130,6 +130,8 @@ def toys(home, cli):
     """What `make demo` leaves: two toy models that work on the built-in pictures."""
     from wearlab.io.files import locked
 
+    if ready := os.environ.get("WEARLAB_TEST_TOYS"):  # Training them takes minutes.
+        return Path(ready)
     with locked(home / "demo.lock"):
         if not (home / "demo.txt").exists():
             with contextlib.chdir(home):
