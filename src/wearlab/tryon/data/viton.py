@@ -15,6 +15,7 @@ from wearlab.io.files import read_json
 from wearlab.io.images import Size, open_image, read_mask, read_rgb, resize
 from wearlab.io.lists import read_pairs
 from wearlab.tryon import labels
+from wearlab.tryon.data.agnostic import agnostic_mask
 
 FOLDERS = {
     "person": ("image",),
@@ -156,6 +157,11 @@ class VitonFolder(DataFolder):
 
     def read(self, name: str, size: Size) -> dict[str, np.ndarray]:
         return {field: self.read_field(field, name, size) for field in FOLDERS}
+
+    def sample(self, name: str, size: Size) -> dict[str, np.ndarray]:
+        """What the DataModule holds: every field, and the `hole` that the agnostic image paints grey."""
+        fields = self.read(name, size)
+        return {**fields, "hole": agnostic_mask(fields["parse"], fields["parts"], fields["pose"])}
 
     def faults(self) -> list[str]:
         faults: list[str] = []
