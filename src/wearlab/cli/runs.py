@@ -76,25 +76,6 @@ def evaluate(
     print(json.dumps(metrics, indent=1)) if as_json else print_scores(metrics)
 
 
-@app.command()
-def score(
-    folder: Path,
-    data: Annotated[Path | None, typer.Option(help="The data set whose test split the outputs were made from.")] = None,
-    task: Annotated[str, typer.Option(help="tryon or glasses.")] = "tryon",
-    protocol: Annotated[str, typer.Option(help="wearlab, hr-viton or catvton.")] = "wearlab",
-    scale: Annotated[str, typer.Option(help="Score at the picture size of this scale.")] = "small",
-    as_json: Annotated[bool, typer.Option("--json", help="Print the scores and their protocol as JSON.")] = False,
-    overrides: Annotated[list[str] | None, typer.Argument(help="Such as scoring.data.size=[1024,768].")] = None,
-) -> None:
-    """Score a folder of another system's outputs."""
-    from wearlab.cli.printing import print_scores
-    from wearlab.suite.scoring import common_overrides, score_folder
-
-    given = [*common_overrides(data, scale), f"scoring.protocol={protocol}", *(overrides or [])]
-    metrics = score_folder(folder, task, given)[0]
-    print(json.dumps(metrics, indent=1)) if as_json else print_scores(metrics)
-
-
 @app.command(hidden=True)
 def job(folder: Path) -> None:
     """One process of a run that spans several devices."""

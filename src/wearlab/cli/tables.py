@@ -1,5 +1,6 @@
 """Commands about tables: making them, their human study and their dashboards."""
 
+import json
 from pathlib import Path
 from typing import Annotated
 
@@ -11,6 +12,25 @@ app = typer.Typer()
 
 Overrides = Annotated[list[str] | None, typer.Argument(help="Hydra overrides, for every row that has the setting.")]
 External = Annotated[list[str] | None, typer.Option(metavar="LABEL=FOLDER", help="Another system's outputs, as a row.")]
+
+
+@app.command()
+def score(
+    folder: Path,
+    data: Annotated[Path | None, typer.Option(help="The data set whose test split the outputs were made from.")] = None,
+    task: Annotated[str, typer.Option(help="tryon or glasses.")] = "tryon",
+    protocol: Annotated[str, typer.Option(help="wearlab, hr-viton or catvton.")] = "wearlab",
+    scale: Annotated[str, typer.Option(help="Score at the picture size of this scale.")] = "small",
+    as_json: Annotated[bool, typer.Option("--json", help="Print the scores and their protocol as JSON.")] = False,
+    overrides: Annotated[list[str] | None, typer.Argument(help="Such as scoring.data.size=[1024,768].")] = None,
+) -> None:
+    """Score a folder of another system's outputs."""
+    from wearlab.cli.printing import print_scores
+    from wearlab.suite.scoring import common_overrides, score_folder
+
+    given = [*common_overrides(data, scale), f"scoring.protocol={protocol}", *(overrides or [])]
+    metrics = score_folder(folder, task, given)[0]
+    print(json.dumps(metrics, indent=1)) if as_json else print_scores(metrics)
 
 
 @app.command()
