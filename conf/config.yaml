@@ -26,6 +26,7 @@ stand_ins: {}  # If one of these pretrained files is here, the experiment named 
 exports: {}  # The parts that it gives a model file, and the network behind each.
 files: {}  # Further folders that a run reads. Their contents are part of its id.
 place: {}  # The table and row that asked for the run, for the logger.
+validate: false  # Score the validation split too, in the run's validation/. Sweeps choose by it.
 tables: {}  # Tables that this experiment joins as a row.
 
 data:

@@ -81,6 +81,10 @@ class Run:
         if not self.trained:
             raise WearlabError(f"{self.folder} is missing or unfinished. Repeat the `wearlab train` command for it.")
 
-    def metrics(self) -> dict[str, Any]:
-        path = self.folder / "metrics.json"
+    def scores_folder(self, split: str = "test") -> Path:
+        """Where a split's metrics.json and per_image.csv lie."""
+        return self.folder if split == "test" else self.folder / "validation"
+
+    def metrics(self, split: str = "test") -> dict[str, Any]:
+        path = self.scores_folder(split) / "metrics.json"
         return read_json(path) if path.exists() else {}

@@ -110,8 +110,9 @@ def _lead(run: Run) -> None:
             mirror.replay()
         else:
             write_json(run.folder / "provenance.json", _provenance(run, fit(run, mirror)))
-        if not is_scored(run):
-            score(run)
+        for split in ("val", "test"):
+            if not is_scored(run, split):
+                score(run, split=split)
         mirror.scores(run.metrics())
         failed = False
     finally:
@@ -120,10 +121,10 @@ def _lead(run: Run) -> None:
         mirror_mark(run).touch()
 
 
-def score(run: Run, save_to: Path | None = None) -> dict[str, Any]:
-    metrics, per_image = resolve(run.config["scoring"]["kind"])(run, save_to=save_to).result()
-    write_text(run.folder / "per_image.csv", to_csv(per_image.reset_index()))
-    write_json(run.folder / "metrics.json", {**metrics, "scoring_id": run.config["scoring_id"]})
+def score(run: Run, save_to: Path | None = None, split: str = "test") -> dict[str, Any]:
+    metrics, per_image = resolve(run.config["scoring"]["kind"])(run, split, save_to).result()
+    write_text(run.scores_folder(split) / "per_image.csv", to_csv(per_image.reset_index()))
+    write_json(run.scores_folder(split) / "metrics.json", {**metrics, "scoring_id": run.config["scoring_id"]})
     return metrics
 
 

@@ -186,11 +186,11 @@ def graph(runs: Iterable[Run]) -> list[list[Run]]:
     return [[run for depth, run in depths.values() if depth == wave] for wave in range(count)]
 
 
-def is_scored(run: Run) -> bool:
+def is_scored(run: Run, split: str = "test") -> bool:
     """Whether metrics.json is current: same scoring, and no weights have arrived that it had to do without."""
-    if not run.config["scoring"]["kind"]:
+    if not run.config["scoring"]["kind"] or not (split == "test" or run.config.get("validate")):
         return True
-    metrics = run.metrics()
+    metrics = run.metrics(split)
     if metrics.get("scoring_id") != run.config["scoring_id"]:
         return False
     return not any(weights.find(name) for name, sha256 in metrics["protocol"]["weights"].items() if sha256 is None)
@@ -207,7 +207,7 @@ def mirror_mark(run: Run) -> Path:
 
 def is_done(run: Run) -> bool:
     run.claim()
-    return run.trained and is_scored(run) and is_mirrored(run)
+    return run.trained and is_scored(run) and is_scored(run, "val") and is_mirrored(run)
 
 
 def pretrained_files(run: Run) -> list[str]:
