@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torchvision.models.vgg import cfgs, make_layers
 
+from wearlab.io.errors import WearlabError
 from wearlab.nn import adversarial
 from wearlab.nn.blocks import conv, instance_norm
 from wearlab.nn.perceptual import PerceptualLoss
@@ -18,6 +19,24 @@ def test_adversarial_losses_by_hand():
     assert adversarial.lsgan_critic(REAL, FAKE) == 1 + 5
     assert adversarial.hinge_generator(FAKE) == 1
     assert adversarial.hinge_critic(REAL, FAKE) == 0.5 + 1
+
+
+def test_losses_refuse_what_they_would_misread():
+    images = torch.zeros(2, 3, 8, 8)
+    with torch.device("meta"):
+        perceptual = PerceptualLoss()
+    for loss, *inputs, said in (
+        (adversarial.lsgan, images, 1, "list of logit maps"),
+        (adversarial.hinge_generator, [images.long()], "as float"),
+        (adversarial.hinge_critic, REAL * 2, FAKE, "as many"),
+        (adversarial.lsgan_critic, REAL, FAKE * 2, "as many"),
+        (adversarial.halves, [torch.zeros(3)], "as many"),
+        (adversarial.gradient_penalty, torch.sum, images, images[:1], torch.zeros(2), "B=2"),
+        (perceptual, images.byte(), images, "as float"),
+        (perceptual, images, images[:, :1], "B×3×H×W"),
+    ):
+        with pytest.raises(WearlabError, match=said):
+            loss(*inputs)
 
 
 def test_the_gradient_penalty_of_a_linear_critic():

@@ -7,6 +7,9 @@ from torch import Tensor
 from torchmetrics import Metric
 from torchmetrics.utilities import dim_zero_cat
 
+from wearlab.nn.checks import check
+from wearlab.nn.device import exact
+
 
 class PerImage(Metric):
     """The mean over images of `measure`. NaN marks an image on which the measure is undefined."""
@@ -22,7 +25,8 @@ class PerImage(Metric):
         raise NotImplementedError
 
     def update(self, *inputs: Any) -> None:
-        self.values.append(self.measure(*inputs).cpu().double())
+        with exact(next((x.device for x in inputs if isinstance(x, Tensor)), torch.device("cpu"))):
+            self.values.append(self.measure(*inputs).detach().cpu().double())
 
     def compute(self) -> Tensor:
         return dim_zero_cat(self.values).nanmean()
@@ -32,14 +36,16 @@ class Mean(PerImage):
     """For values that a learned judge, or any other callable, has already given."""
 
     def measure(self, values: Tensor) -> Tensor:  # type: ignore[override]
+        check("Mean", values=(values, "any B"))
         return values
 
 
 def masked_mean(values: Tensor, mask: Tensor | None) -> Tensor:
     """The mean of each BCHW sample, inside a B1HW mask if there is one."""
+    values = values.float()
     if mask is None:
         return values.mean((1, 2, 3))
-    return (values.mean(1, keepdim=True) * mask).sum((1, 2, 3)) / mask.sum((1, 2, 3))
+    return (values.mean(1, keepdim=True) * mask).sum((1, 2, 3)) / mask.sum((1, 2, 3), dtype=torch.float32)
 
 
 def pillow_resize(images: Tensor, size: tuple[int, int], mode: str = "bilinear") -> Tensor:

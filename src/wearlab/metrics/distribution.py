@@ -1,5 +1,6 @@
 """FID and KID, on the Inception network that FID was defined with."""
 
+import io
 from collections.abc import Callable
 from functools import lru_cache
 
@@ -10,9 +11,10 @@ from torchmetrics.image.fid import FrechetInceptionDistance
 from torchmetrics.image.kid import poly_mmd
 from torchmetrics.utilities import dim_zero_cat
 
-from wearlab.io import weights
 from wearlab.metrics.base import pillow_resize
-from wearlab.nn.device import freeze
+from wearlab.nn.build import pretrained_state
+from wearlab.nn.checks import check
+from wearlab.nn.device import exact, freeze
 
 Features = Callable[[Tensor], Tensor]
 
@@ -20,15 +22,22 @@ Features = Callable[[Tensor], Tensor]
 @lru_cache(maxsize=1)
 def inception(device: torch.device, clean: bool, download: bool) -> Features:
     """uint8 BCHW to B×2048. `clean` resizes as clean-fid does (antialiased bicubic), otherwise as torch-fidelity."""
-    path = weights.fetch("inception", download)
+    copy = io.BytesIO()  # torch-fidelity unpickles whatever it is given, so it gets a file that we wrote.
+    torch.save(pretrained_state("inception", download), copy)
+    copy.seek(0)
     from torch_fidelity.feature_extractor_inceptionv3 import FeatureExtractorInceptionV3
 
-    network = freeze(FeatureExtractorInceptionV3("inception-v3-compat", ["2048"], str(path)), device)
+    network = freeze(FeatureExtractorInceptionV3("inception-v3-compat", ["2048"], copy), device)
 
     def features(images: Tensor) -> Tensor:
-        if clean:
-            images = pillow_resize(images, (299, 299), "bicubic").round().to(torch.uint8)
-        return network(images)[0]
+        check("FID", images=(images, "uint8 B3HW"))
+        with exact(device):
+            if not clean:
+                return network(images)[0]
+            # clean-fid does not round what it has resized, and the network takes only uint8: so past its own resize.
+            resized = (pillow_resize(images, (299, 299), "bicubic") - 128) / 128
+            with network.Conv2d_1a_3x3.register_forward_pre_hook(lambda *_: (resized,)):
+                return network(images)[0]
 
     return features
 
@@ -46,8 +55,9 @@ class _FeatureSets(Metric):
         self.add_state("real", [], dist_reduce_fx="cat")
 
     def update(self, fake: Tensor, real: Tensor) -> None:
-        self.fake.append(fake.cpu().double())
-        self.real.append(real.cpu().double())
+        check(type(self).__name__, fake=(fake, "float MD"), real=(real, "float ND"))
+        self.fake.append(fake.detach().cpu().double())
+        self.real.append(real.detach().cpu().double())
 
 
 class FID(_FeatureSets):

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from wearlab.metrics.base import PerImage
+from wearlab.nn.checks import check
 
 LEVELS, TOLERANCE = 5, 51
 NAMES = ("pixel_accuracy", "mean_accuracy", "mean_iu", "weighted_iu")
@@ -20,6 +21,7 @@ def _classes(images: Tensor) -> Tensor:
 
 def pixel_scores(output: Tensor, target: Tensor, mask: Tensor | None = None) -> dict[str, Tensor]:
     """B values of each metric, between uint8 BCHW images, inside a B1HW mask if one is given."""
+    check("pixel_scores", output=(output, "uint8 B3HW"), target=(target, "uint8 B3HW"), mask=(mask, "any B1HW?"))
     truth = _classes(target).flatten(1)
     matched = ((output.int() - target.int()).abs().amax(1) <= TOLERANCE).flatten(1)
     guess = torch.where(matched, truth, _classes(output).flatten(1))

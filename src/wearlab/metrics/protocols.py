@@ -20,8 +20,8 @@ PROTOCOLS = {
     "wearlab": Protocol(False, "cropped", "vgg", None, "torch-fidelity", "bicubic"),
     # After evaluate.py in github.com/sangyun884/HR-VITON, which leaves FID to another tool.
     "hr-viton": Protocol(True, "cropped", "alex", (128, 128), "torch-fidelity", "bilinear"),
-    # After eval.py in github.com/Zheng-Chong/CatVTON.
-    "catvton": Protocol(False, "reflected", "squeeze", None, "clean-fid", "lanczos"),
+    # After eval.py in github.com/Zheng-Chong/CatVTON. The torchmetrics of its day, before 1.4.2, cropped the border.
+    "catvton": Protocol(False, "cropped", "squeeze", None, "clean-fid", "lanczos"),
 }
 
 

@@ -2,9 +2,9 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
-from typing import Any, TypeVar
+from typing import Any
 
 import pandas as pd
 import torch
@@ -18,8 +18,6 @@ from wearlab.metrics.distribution import FID, KID, inception
 from wearlab.metrics.image import LPIPS, LPIPS_TRUNKS, PSNR, SSIM
 from wearlab.metrics.protocols import protocol
 
-T = TypeVar("T")
-
 
 class Scorer:
     def __init__(self, protocol_name: str, device: torch.device, download: bool) -> None:
@@ -30,6 +28,15 @@ class Scorer:
         self.not_measured: dict[str, str] = {}
         self.pretrained: dict[str, str | None] = {}  # The hash of each file asked for; None if it could not be had.
         self.record: dict[str, Any] = {"name": protocol_name}
+        self.pretrained_metrics = True  # False leaves out, without a record, every score that needs a pretrained file.
+
+    def prepare(self, metrics: Iterable[str]) -> None:
+        """Build now those of these metrics that have a pretrained network, so that a broken file stops a run early."""
+        wanted = set(metrics)
+        if "lpips" in wanted:
+            self.lpips()
+        if wanted & {"fid", "kid"}:
+            self.inception()
 
     def add(self, metric: str, make: Callable[[], Metric], names: Sequence[str], *inputs: Any) -> None:
         if metric not in self.metrics:
@@ -37,9 +44,9 @@ class Scorer:
         self.metrics[metric].update(*inputs)
         self.names[metric] += names
 
-    def learned(self, metrics: Sequence[str], file: str, load: Callable[[], T]) -> T | None:
+    def learned[T](self, metrics: Sequence[str], file: str, load: Callable[[], T]) -> T | None:
         """What `load` gives, or None if its weights can't be had; these metrics then read "not measured"."""
-        if metrics[0] in self.not_measured:
+        if not self.pretrained_metrics or metrics[0] in self.not_measured:
             return None
         try:
             loaded = load()
@@ -53,16 +60,19 @@ class Scorer:
     def paired(self, names: Sequence[str], output: Tensor, target: Tensor) -> None:
         """SSIM, PSNR and LPIPS, between uint8 BCHW images."""
         p = self.protocol
-        self.record |= {**asdict(p), "size": list(target.shape[-2:])}
+        self.record |= {**asdict(p), "precision": "float32", "size": list(target.shape[-2:])}
         self.add("ssim", lambda: SSIM(p.grey_ssim, p.ssim_border == "reflected"), names, output, target)
         self.add("psnr", PSNR, names, output, target)
-        lpips = self.learned(
+        if (lpips := self.lpips()) is not None:
+            self.add("lpips", lambda: lpips, names, output, target)
+
+    def lpips(self) -> LPIPS | None:
+        p = self.protocol
+        return self.learned(
             ["lpips"],
             LPIPS_TRUNKS[p.lpips_trunk],
             lambda: LPIPS(p.lpips_trunk, p.lpips_size, self.device, self.download),
         )
-        if lpips is not None:
-            self.add("lpips", lambda: lpips, names, output, target)
 
     def inception(self) -> Callable[[Tensor], Tensor] | None:
         clean = self.protocol.fid_resize == "clean-fid"

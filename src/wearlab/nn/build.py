@@ -3,13 +3,12 @@
 import inspect
 from typing import Any
 
-import torch
-from safetensors.torch import load_file
 from torch import Tensor
 
 from wearlab.io import weights
 from wearlab.io.errors import WearlabError
 from wearlab.io.kinds import resolve
+from wearlab.nn.state_files import read_state
 
 
 def build(spec: dict[str, Any], pretrained: bool = False) -> Any:
@@ -30,5 +29,4 @@ def build(spec: dict[str, Any], pretrained: bool = False) -> Any:
 
 
 def pretrained_state(name: str, download: bool = True) -> dict[str, Tensor]:
-    path = weights.fetch(name, download)
-    return load_file(path) if path.suffix == ".safetensors" else torch.load(path, "cpu", weights_only=True)
+    return read_state(weights.fetch(name, download))

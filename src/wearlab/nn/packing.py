@@ -60,7 +60,12 @@ def pack(network: M, device: torch.device) -> M:
 
 def frozen(network: M, device: torch.device) -> M:
     """For weights that will not change. Unlike a packed network, it passes gradients on to its input."""
-    for parent in _own_modules(network) if device.type == "cpu" and not has_bfloat16("cpu") else ():
+    return freeze(network, device) if has_bfloat16("cpu") else frozen_in_float32(network, device)
+
+
+def frozen_in_float32(network: M, device: torch.device) -> M:
+    """As `frozen`, for a network that never runs under autocast."""
+    for parent in _own_modules(network) if device.type == "cpu" else ():
         for name, layer in list(parent.named_children()) if isinstance(parent, nn.Sequential) else ():
             if type(layer) in (nn.Conv2d, ReflectedConv) and winograd.suits(layer):  # type: ignore[arg-type]
                 setattr(parent, name, winograd.WinogradConv(layer))  # type: ignore[arg-type]

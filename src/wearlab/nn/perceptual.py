@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 from torchvision.models.vgg import cfgs, make_layers
 
+from wearlab.nn.checks import check
 from wearlab.nn.device import channels_last
 from wearlab.nn.pixels import imagenet
 
@@ -22,6 +23,8 @@ class PerceptualLoss(nn.Module):
         self.load_state_dict({key: state[key] for key in self.state_dict()})
 
     def forward(self, output: Tensor, target: Tensor) -> Tensor:
+        """Between float B3HW images in [-1, 1]."""
+        check("PerceptualLoss", output=(output, "float B3HW"), target=(target, "float B3HW"))
         x, y = channels_last(imagenet(output)), channels_last(imagenet(target))
         total = output.new_zeros((), dtype=torch.float32)
         for start, end, weight in zip((0, *TAPS), TAPS, WEIGHTS):
