@@ -4,6 +4,7 @@ import socket
 import subprocess
 import sys
 from functools import partial
+from pathlib import Path
 
 import wearlab
 from benchmarks.setting import Setting
@@ -43,25 +44,32 @@ def shell(setting: Setting) -> list[Result]:
 
 def page(setting: Setting) -> list[Result]:
     """From the upload to the downloaded result."""
-    import os
-
     import psutil
+    import requests
 
-    os.environ.update(GRADIO_ANALYTICS_ENABLED="False", HF_HUB_DISABLE_TELEMETRY="1", no_proxy="*")
-    from gradio_client import Client, handle_file
+    from wearlab.apps.photos.room import ROLES
+
+    def visit(task: str, photos: list[Path]) -> None:
+        added = [
+            session.post(f"{address}photos/{role}", photo.read_bytes()).json()["id"]
+            for role, photo in zip(ROLES[task], photos)
+        ]
+        look = session.post(f"{address}looks/{task}", params={"photo": added}).json()
+        session.get(f"{address}downloads/{look['id']}.jpg").raise_for_status()
 
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     models = [word for task in TASKS for word in ("--model", str(setting.model(task)))]
     words, results = [sys.executable, "-m", "wearlab", "app", *models, "--port", str(port)], []
-    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as server:
+    address = f"http://127.0.0.1:{port}/"
+    with requests.Session() as session, subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as server:
         try:
             assert server.stdout and any("Open http" in line for line in server.stdout)
-            client = Client(f"http://127.0.0.1:{port}/", verbose=False, download_files=setting.home / "downloads")
+            session.trust_env = False  # No proxy.
+            session.get(address)
             for task in TASKS:
                 for megapixels in (1, 12):
-                    uploads = [handle_file(path) for path in setting.photos(task, megapixels)]
-                    seconds = timed(partial(client.predict, *uploads, api_name=f"/{task}"), 3, 1)
+                    seconds = timed(partial(visit, task, setting.photos(task, megapixels)), 3, 1)
                     megabytes = psutil.Process(server.pid).memory_info().rss / 1e6
                     results.append(Result(f"the page: {task}, {megapixels} MP", seconds, "s", megabytes=megabytes))
         finally:

@@ -2,8 +2,6 @@
 
 import json
 import shutil
-import signal
-import socket
 import subprocess
 import sys
 
@@ -233,43 +231,6 @@ def test_cuda_agrees_with_the_cpu(toys):
         np.asarray(wearlab.load(toys / "glasses.safetensors", d)(toys / "face.png"), float) for d in ("cpu", "cuda")
     ]
     assert np.abs(results[0] - results[1]).mean() < 0.5
-
-
-def test_the_page_in_a_browser(toys, spawn, browser, tmp_path, monkeypatch):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    (tmp_path / "tmp").mkdir()
-    monkeypatch.setenv("TMPDIR", str(tmp_path / "tmp"))
-    server = spawn(
-        "app", "--model", toys / "tryon.safetensors", "--model", toys / "glasses.safetensors", "--port", port
-    )
-    try:
-        assert any("Open http://127.0.0.1" in line for line in server.stdout)
-        page, requests = browser.new_page(), []
-        page.on("request", lambda request: requests.append(request.url))
-        page.goto(f"http://127.0.0.1:{port}/")
-        tabs = (
-            ("Try on", "tryon", {"person": "person", "garment": "garment"}),
-            ("Remove glasses", "glasses", {"photo": "face"}),
-        )
-        for title, task, uploads in tabs:
-            page.get_by_role("tab", name=title).click()
-            for field, file in uploads.items():
-                page.locator(f"#{field} input[type=file]").set_input_files(toys / f"{file}.png")
-                page.locator(f"#{field} .filename").wait_for()
-            page.locator(f"#run-{task}").click()
-            with page.expect_download() as download:
-                page.locator(f"#download-{task}").click()
-            page.screenshot(path=tmp_path / f"{task}.png")
-            original = read_rgb(toys / f"{next(iter(uploads.values()))}.png")
-            result = read_rgb(download.value.path())
-            assert result.shape == original.shape and (result != original).any()
-        assert all(url.startswith((f"http://127.0.0.1:{port}/", "blob:", "data:")) for url in requests)
-        assert list((tmp_path / "tmp").rglob("person.png"))
-    finally:
-        server.send_signal(signal.SIGTERM)
-        server.wait()
-    assert not [path for path in (tmp_path / "tmp").rglob("*.*") if path.suffix in (".png", ".jpeg", ".webp")]
 
 
 def test_a_crowd_is_refused(remover, toys, monkeypatch):

@@ -1,0 +1,1 @@
+"""The photo page: a fitting room for both tasks, on localhost."""
