@@ -1,4 +1,4 @@
-"""A user's photo on its way through an edit. Untouched pixels, colour and transparency survive; metadata does not."""
+"""A user's photo on its way through an edit. Untouched pixels, colour, transparency and dpi survive; no more."""
 
 import io
 from pathlib import Path
@@ -8,21 +8,18 @@ import cv2
 import numpy as np
 from PIL import Image, ImageCms, JpegImagePlugin
 
+from wearlab.io.colour import GAMUTS, SRGB, code_points, colour_profile
+from wearlab.io.encoding import DEEP_FORMATS, Dpi, bare_jpeg, is_lossless_webp, read_deep, write_deep
 from wearlab.io.errors import WearlabError
 from wearlab.io.files import atomic
-from wearlab.io.images import (
-    ORIENTATION,
-    SRGB,
-    SUFFIXES,
-    Source,
-    colour_profile,
-    name_of,
-    on_white,
-    open_image,
-    split_alpha,
-)
+from wearlab.io.images import SUFFIXES, Source, name_of, on_white, open_image, split_alpha
 
 Window = tuple[slice, slice]
+
+WITH_PROFILE = ("JPEG", "PNG", "TIFF", "WEBP", "HEIF", "AVIF")
+WRITTEN = (*WITH_PROFILE, "BMP", "GIF", "JPEG2000", "PPM", "TGA")
+LOSSY = ("JPEG", "MPO", "HEIF", "AVIF")
+X_RESOLUTION, Y_RESOLUTION, RESOLUTION_UNIT = 0x011A, 0x011B, 0x0128
 
 
 class Photo:
@@ -37,6 +34,17 @@ class Photo:
     @property
     def grey(self) -> bool:
         return self.image.mode in ("1", "L", "LA") or self.image.mode.startswith("I")
+
+    @property
+    def dpi(self) -> Dpi:
+        exif = self.image.getexif()
+        scale = 2.54 if exif.get(RESOLUTION_UNIT) == 3 else 1
+        try:
+            x, y = map(float, self.image.info.get("dpi") or (scale * exif[tag] for tag in (X_RESOLUTION, Y_RESOLUTION)))
+        except KeyError, TypeError, ValueError, ZeroDivisionError:
+            return None
+        # Pillow reports 1 for a TIFF that states none.
+        return ((y, x) if self.image.info["turned"] > 4 else (x, y)) if all(1 < v < 65535 for v in (x, y)) else None
 
     def blend(self, window: Window, pixels: np.ndarray, weight: np.ndarray) -> None:
         """Mix uint8 sRGB `pixels` into a window by a float32 HW weight. Where that is 0, nothing changes."""
@@ -62,6 +70,8 @@ class Photo:
         if self.alpha is not None:
             image.putalpha(self.alpha)
         image.info = {"icc_profile": self.image.info["icc_profile"]} if profile else {}
+        if dpi := self.dpi:
+            image.info["dpi"] = dpi
         return image
 
     def save(self, path: Path) -> None:
@@ -70,88 +80,87 @@ class Photo:
             draft.write_bytes(encoded)
 
     def encode(self, kind: str) -> bytes:
-        image, options = self.result(), dict[str, Any](quality=95)
-        if kind == "JPEG":
-            if self.image.format in ("JPEG", "MPO") and (same := self._same_jpeg()):
-                return same
-            if self.image.format in ("JPEG", "MPO") and self.image.mode == image.mode:
-                # Its own tables, under which blocks that we left alone come through almost unchanged.
-                tables = self.image.quantization  # type: ignore[attr-defined]
-                options = {"qtables": tables, "subsampling": JpegImagePlugin.get_sampling(self.image)}
-            image = on_white(image.convert("RGB"), self.alpha) if self.alpha else image
-        elif kind in ("PNG", "TIFF"):
-            if deep := self._sixteen_bits(image, kind):
-                return deep
-            options = {"compress_level": 3} if kind == "PNG" else {"compression": "tiff_adobe_deflate"}
-        elif kind == "BMP":  # It holds no profile, so its pixels must be sRGB.
-            image = (
-                Image.merge("RGBA", [*Image.fromarray(self.colours).split(), self.alpha])
-                if self.alpha
-                else Image.fromarray(self.colours)
+        if kind == "JPEG" and (same := self._same_jpeg()):
+            return same
+        image = self.result()
+        recolour = kind not in WITH_PROFILE and image.info.pop("icc_profile", None)
+        options = {**image.info, **self._options(kind, image)}
+        if recolour:  # With no place for a profile, the pixels must be sRGB.
+            image = Image.merge(
+                "RGBA" if self.alpha else "RGB", [*Image.fromarray(self.colours).split(), *filter(None, [self.alpha])]
             )
-        if (
-            icc := colour_profile(self.image)
-            and self.image.mode in ("RGB", "RGBA", "P")
-            and self.image.info["icc_profile"]
-        ):
-            options["icc_profile"] = icc
+        elif (deep := self._deep_pixels(image) if kind in DEEP_FORMATS else None) is not None:
+            return write_deep(deep, kind, options)
+        if self.alpha and kind in ("JPEG", "PPM"):
+            image = on_white(image.convert("RGB"), self.alpha)
+        elif kind == "GIF" and self.image.mode == "P":  # A new palette would shift every colour.
+            edits, image = image.convert("RGB").quantize(palette=self.image), self.image.copy()
+            image.info = {key: value for key, value in image.info.items() if key == "transparency"}
+            if self.edited is not None:
+                image.paste(edits, mask=Image.fromarray(self.edited))
+        elif kind == "BMP" and image.mode == "LA":
+            image = image.convert("RGBA")
         buffer = io.BytesIO()
-        image.save(buffer, kind, **options)
+        try:
+            image.save(buffer, kind, **options)
+        except (OSError, ValueError, RuntimeError) as error:
+            raise WearlabError(f"{self.name} cannot be saved as {kind} ({error}). Save it as a PNG.") from error
         return buffer.getvalue()
 
-    def _stored(self) -> tuple[bytes, int]:
-        """The file's bytes and rotation tag."""
-        if isinstance(self.source, Image.Image):
-            return b"", 1
-        with Image.open(self.source) as stored:
-            return Path(self.source).read_bytes(), stored.getexif().get(ORIENTATION, 1)
+    def _options(self, kind: str, result: Image.Image) -> dict[str, Any]:
+        own = self.image
+        if kind == "JPEG" and own.format in ("JPEG", "MPO") and own.mode == result.mode:
+            # Its own tables, under which blocks that we left alone come through almost unchanged.
+            return {"qtables": own.quantization, "subsampling": JpegImagePlugin.get_sampling(own)}  # type: ignore[attr-defined]
+        if kind in ("PNG", "TIFF"):
+            return {"compress_level": 3} if kind == "PNG" else {"compression": "tiff_adobe_deflate"}
+        options: dict[str, Any] = {"quality": 95}
+        if kind == "WEBP" and (is_lossless_webp(self._stored()) if own.format == "WEBP" else own.format not in LOSSY):
+            options = {"lossless": True, "exact": True}
+        primaries, curve = code_points(own)
+        if kind == "HEIF" and primaries in GAMUTS:  # As it was labelled, in place of the profile that we made for it.
+            options |= {"icc_profile": None, "color_primaries": primaries, "transfer_characteristics": curve}
+            options |= {"matrix_coefficients": 6, "full_range_flag": 1}
+        if kind in ("WEBP", "HEIF", "AVIF") and (dpi := self.dpi):  # They have no field of their own for it.
+            exif = Image.Exif()
+            exif.update({X_RESOLUTION: dpi[0], Y_RESOLUTION: dpi[1], RESOLUTION_UNIT: 2})
+            options["exif"] = exif.tobytes()
+        return options
+
+    def _stored(self) -> bytes:
+        return b"" if isinstance(self.source, Image.Image) else Path(self.source).read_bytes()
 
     def _same_jpeg(self) -> bytes | None:
         """An unedited, upright JPEG keeps its compressed data: encoding it again would change every pixel."""
-        data, orientation = self._stored()
-        if not data or orientation > 1 or (self.edited is not None and self.edited.any()):
+        edited = self.edited is not None and self.edited.any()
+        if self.image.format not in ("JPEG", "MPO") or self.image.info["turned"] > 1 or edited:
             return None
-        kept, at = [data[:2]], 2
-        while data[at : at + 1] == b"\xff" and data[at + 1] != 0xDA:  # Each segment up to the picture's own data.
-            segment = data[at : at + 2 + int.from_bytes(data[at + 2 : at + 4])]
-            describes_colour = segment[4:].startswith((b"ICC_PROFILE", b"Adobe")) or (segment[4:8], len(segment)) == (
-                b"JFIF",
-                18,
-            )
-            if segment[1] < 0xE0 or describes_colour:
-                kept.append(segment)
-            at += len(segment)
-        # Phones append previews and video after the end marker.
-        stripped = b"".join([*kept, data[at : data.find(b"\xff\xd9", at) + 2]])
+        stripped = bare_jpeg(self._stored(), self.dpi)
         try:
-            return stripped if Image.open(io.BytesIO(stripped)).tobytes() == self.image.tobytes() else None
+            same = Image.open(io.BytesIO(stripped), formats=["JPEG"]).tobytes() == self.image.tobytes()
         except OSError:
             return None
+        return stripped if same else None
 
-    def _sixteen_bits(self, result: Image.Image, kind: str) -> bytes | None:
-        """Pillow holds colour in 8 bits, so a 16-bit file goes through OpenCV, with only its edited pixels replaced."""
-        data, orientation = self._stored() if self.image.format in ("PNG", "TIFF") else (b"", 1)
-        deep = data and (
-            data[24] == 16 if self.image.format == "PNG" else 16 in getattr(self.image, "tag_v2", {}).get(258, ())
-        )
-        pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED) if deep else None
-        if pixels is None or pixels.dtype != np.uint16 or orientation > 1 or (kind == "TIFF" and result.info):
+    def _deep_pixels(self, result: Image.Image) -> np.ndarray | None:
+        """Pillow holds colour in 8 bits, so a deeper file is read again, and only its edited pixels are replaced."""
+        data = self._stored() if self.image.format in DEEP_FORMATS and self.image.mode != "CMYK" else b""
+        pixels = read_deep(data, self.image, self.image.info["turned"]) if data else None
+        if pixels is None or pixels.shape[:2] != self.colours.shape[:2]:
             return None
         if self.edited is not None:
-            pixels = np.dstack([pixels] * 3) if pixels.ndim == 2 and result.mode != "L" else pixels
+            pixels = pixels.repeat(3, 2) if pixels.shape[2] == 1 and result.mode != "L" else pixels
             new = np.asarray(result.convert("RGB"))[self.edited].astype(np.uint16) * 257
-            if pixels.ndim == 2:
-                pixels[self.edited] = new[:, 0]
-            else:
-                pixels[self.edited, :3] = new[:, ::-1]
-        profiles = [np.frombuffer(icc, np.uint8) for icc in result.info.values()]
-        kinds = [cv2.IMAGE_METADATA_ICCP] * len(profiles)
-        return cv2.imencodeWithMetadata(f".{kind.lower()}", pixels, kinds, profiles)[1].tobytes()
+            pixels[self.edited, :3] = new[:, : pixels.shape[2]]
+        return pixels
 
 
 def output_format(path: Path) -> str:
-    if path.suffix.lower() not in SUFFIXES:
-        raise WearlabError(
-            f"Cannot tell which format {path} should have. End its name with one of {' '.join(SUFFIXES)}."
-        )
-    return SUFFIXES[path.suffix.lower()]
+    if (kind := SUFFIXES.get(path.suffix.lower(), "")) not in WRITTEN:
+        raise WearlabError(f"Cannot tell which format {path} should have. End its name with .jpg, .png or the like.")
+    return kind
+
+
+def result_name(path: Path) -> Path:
+    """The same name, with `.png` added if its format is one that is only read."""
+    return path if SUFFIXES.get(path.suffix.lower()) in WRITTEN else path.with_name(f"{path.name}.png")
