@@ -11,15 +11,16 @@ import numpy as np
 
 from wearlab.glasses import faces
 from wearlab.glasses.data.celeba_lists import LISTS, read_list
+from wearlab.glasses.data.twins import true_pairs
 from wearlab.glasses.geometry import CELEBA_EYES, CELEBA_SIZE, EYES, align
 from wearlab.io.datasets import SPLITS, DataFolder, faults_of, share, subfolders
 from wearlab.io.errors import WearlabError
 from wearlab.io.files import check_format, read_json
-from wearlab.io.images import list_images, open_image, read_rgb
+from wearlab.io.images import list_images, open_image, read_rgb, search_folder
 from wearlab.io.lists import read_rows
 from wearlab.io.spreadsheet import from_text
 
-PHOTO_FOLDERS = ("img_align_celeba", "img_align_celeba_png", "celeba-hq-img")
+PHOTO_FOLDERS, HQ_FOLDERS = ("img_align_celeba", "img_align_celeba_png"), ("celeba_hq_img",)
 WEARER_FOLDERS, BARE_FOLDERS = ("glasses", "with_glasses", "with"), ("bare", "without_glasses", "no_glasses", "without")
 PAIR_SET, PAIR_LIST = "pair-set.json", "pairs.csv"
 HQ_GLASSES = 3  # The class in CelebAMask-HQ's parse maps.
@@ -51,6 +52,17 @@ def split_of(identity: str) -> str:
     return SPLITS[max(int(share(identity) * 11) - 8, 0)]
 
 
+def _two_folders(wearers: list[Path], bare: list[Path]) -> list[Face]:
+    """Namesakes are a pair if they agree outside the glasses. If not, they are one person unless merely numbered."""
+    stems = {path.stem: path for path in bare}
+    twins = true_pairs({path: stems[path.stem] for path in wearers if path.stem in stems})
+    found = []
+    for path in wearers:
+        stranger = path.stem in stems and path not in twins and re.search(r"\d", path.stem)
+        found.append(Face(path, True, f"glasses/{path.stem}" if stranger else path.stem, bare=twins.get(path)))
+    return found + [Face(path, False, path.stem) for path in bare]
+
+
 class FaceFolder(DataFolder):
     title = "face"
     expected = (
@@ -65,7 +77,12 @@ class FaceFolder(DataFolder):
         """CelebA's list files, beside the photos' folder or in the official Anno/ and Eval/."""
         places = [folder, *(place for name in ("anno", "eval") if (place := child(folder, [name])))]
         files = sorted(path for place in places for kind in ("csv", "txt") for path in place.glob(f"*.{kind}"))
-        return {role: path for path in files for role, stems in LISTS.items() if path.stem.lower() in stems}
+        named = {path.stem.lower(): path for path in files}
+        found = {role: named[stem] for role, stems in LISTS.items() for stem in reversed(stems) if stem in named}
+        hq = named.get(LISTS["attributes"][1])
+        # CelebA-HQ numbers its photos anew, so CelebA's lists beside it say nothing about them.
+        only_hq = child(folder, HQ_FOLDERS) and not child(folder, ["img", *PHOTO_FOLDERS])
+        return {"attributes": hq} if hq and only_hq and LISTS["attributes"][0] in named else found
 
     @classmethod
     def recognises(cls, folder: Path) -> bool:
@@ -82,7 +99,11 @@ class FaceFolder(DataFolder):
 
     @classmethod
     def preferred(cls, found: list[Path]) -> list[Path]:
-        return [folder for folder in found if "attributes" in cls.lists(folder)]
+        """CelebA, which the paper uses, if its photos are there; else CelebA-HQ."""
+        listed = [folder for folder in found if "attributes" in cls.lists(folder)]
+        with_photos = [folder for folder in listed if child(folder, ["img", *PHOTO_FOLDERS, *HQ_FOLDERS])]
+        celeba = [f for f in with_photos if cls.lists(f)["attributes"].stem.lower() == LISTS["attributes"][0]]
+        return celeba or with_photos or listed
 
     @cached_property
     def faces(self) -> dict[str, Face]:
@@ -92,9 +113,7 @@ class FaceFolder(DataFolder):
         if "attributes" in self.lists(self.root):
             found = self._celeba()
         elif wearers and bare:
-            twins = {path.stem: path for path in list_images(bare)}
-            found = [Face(path, True, path.stem, bare=twins.get(path.stem)) for path in list_images(wearers)]
-            found += [Face(path, False, path.stem) for path in list_images(bare)]
+            found = _two_folders(list_images(wearers), list_images(bare))
         elif (images := child(self.root, ["images"])) and (masks := child(self.root, ["masks"])):
             found = [
                 Face(path, bool((np.asarray(open_image(masks / f"{path.stem}.png")) == HQ_GLASSES).any()), path.stem)
@@ -128,8 +147,9 @@ class FaceFolder(DataFolder):
     def _celeba(self) -> list[Face]:
         lists = self.lists(self.root)
         folder = child(self.root, ["img"]) or self.root
-        wanted = [name.replace("-", "_") for name in PHOTO_FOLDERS]
-        while inner := child(folder, wanted):  # Kaggle's copy nests the folder in itself.
+        while inner := child(folder, PHOTO_FOLDERS) or child(
+            folder, HQ_FOLDERS
+        ):  # Kaggle's copy nests the folder in itself.
             folder = inner
         photos = list_images(folder)
         if not photos:
@@ -170,6 +190,8 @@ class FaceFolder(DataFolder):
         yield from {path for face in self.faces.values() for path in (face.path, face.bare) if path}
         yield from self.lists(self.root).values()
         yield from self.root.glob(PAIR_LIST)
+        if child(self.root, ["images"]) and (masks := child(self.root, ["masks"])):  # They say who wears glasses.
+            yield from list_images(masks)
 
     def eyes(self, face: Face, photo: np.ndarray) -> np.ndarray:
         """Aligned data never depends on detection, which misses one wearer in ten."""
@@ -218,4 +240,11 @@ class FaceFolder(DataFolder):
 
     def summary(self) -> str:
         counts = (f"{len(self.names(s, True))} / {len(self.names(s, False))} {s}" for s in SPLITS)
-        return f"with glasses / bare: {', '.join(counts)}"
+        notes = [f"with glasses / bare: {', '.join(counts)}"]
+        bare = {face.path.stem for face in self.faces.values() if not face.wears}
+        if apart := sum(face.wears and not face.bare and face.path.stem in bare for face in self.faces.values()):
+            notes.append(f"{apart} wearers differ from their bare namesakes outside the glasses, and are no pairs")
+        folders = {face.path.parent for face in self.faces.values()}
+        if passed := sorted(path for folder in folders for path in search_folder(folder, recursive=False)[1]):
+            notes.append(f"{len(passed)} other files or folders passed over, such as {passed[0]}")
+        return "; ".join(notes)

@@ -19,6 +19,7 @@ RACES = ("White", "Black", "Latino_Hispanic", "East Asian", "Southeast Asian", "
 GENDERS = ("Male", "Female")
 AGES = ("0-2", "3-9", "10-19", "20-29", "30-39", "40-49", "50-59", "60-69", "more than 70")
 UTKFACE_RACES = ("White", "Black", "Asian", "Indian", "Other")  # Not a subset of FairFace's seven.
+UTKFACE_PART = "crop_part1"  # A part of UTKFace, which is downloaded beside the whole.
 AGE_STARTS = (3, 10, 20, 30, 40, 50, 60, 70)
 # What Excel saves for the two age groups that it takes for dates, in either order of day and month.
 AS_DATES = {frozenset(("9", "mar")): "3-9", frozenset(("3", "sep")): "3-9", frozenset(("oct", "19")): "10-19"}
@@ -56,7 +57,8 @@ class LabelledFolder(DataFolder):
     def preferred(cls, found: list[Path]) -> list[Path]:
         """FairFace if its photos are there, else UTKFace."""
         with_photos = [folder for folder in found if cls(folder).tables and list_images(folder, recursive=True)]
-        return with_photos or [folder for folder in found if not cls(folder).tables]
+        utkface = [folder for folder in found if not cls(folder).tables]
+        return with_photos or [folder for folder in utkface if folder.name.lower() != UTKFACE_PART] or utkface
 
     @cached_property
     def tables(self) -> list[Path]:
@@ -97,7 +99,7 @@ class LabelledFolder(DataFolder):
                         f"{table}, line {number}: '{value}' is no FairFace {attribute}.{hint} Use the original file."
                     )
                 labels.append([*map(_plain, choices)].index(_plain(value)))
-            name = row["file"].replace("\\", "/")
+            name = row.get("file", "").replace("\\", "/")
             held_out = "test" if "val" in table.stem.lower() else "val" if share(name) < 0.1 else "train"
             yield name, Labelled(self.root / name, tuple(labels), held_out if len(self.tables) > 1 else split_of(name))
 

@@ -16,6 +16,7 @@ from wearlab.io.datasets import subfolders
 from wearlab.io.errors import WearlabError
 from wearlab.io.files import fingerprint, locked, writing
 from wearlab.io.images import list_images
+from wearlab.io.photos import Photo, result_name
 from wearlab.io.progress import progress
 from wearlab.nn.build import pretrained_state
 from wearlab.nn.device import autocast, freeze, pick_device
@@ -43,7 +44,7 @@ def find_wearers(plain: np.ndarray, drawn: np.ndarray) -> np.ndarray:
 
 @torch.no_grad()
 def sort_faces(folder: FaceFolder, out: Path) -> None:
-    """Copy each photo to `out`'s glasses/, bare/ or left_out/."""
+    """Copy each photo, without its metadata, to `out`'s glasses/, bare/ or left_out/."""
     device, network, rng = pick_device(), FrozenResNet(64), np.random.default_rng(0)
     network.load_pretrained(pretrained_state("resnet18"))
     freeze(network, device)
@@ -68,7 +69,7 @@ def sort_faces(folder: FaceFolder, out: Path) -> None:
         for place in ("glasses", "bare", "left_out"):
             (draft / place).mkdir(parents=True)
         for name, photo in folder.faces.items():
-            shutil.copyfile(photo.path, draft / places.get(name, "left_out") / name)
+            Photo(photo.path).save(result_name(draft / places.get(name, "left_out") / name))
         draft.rename(out)
 
 
