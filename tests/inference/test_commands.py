@@ -160,7 +160,7 @@ def test_a_list_of_pairs(toys, cli, tmp_path):
         tmp_path / "out",
     ]
     assert "no.png" in cli(*command, ok=False).err
-    assert [path.name for path in (tmp_path / "out").iterdir()] == ["me (1)_garment.png"]
+    assert [path.name for path in (tmp_path / "out").glob("[!.]*")] == ["me (1)_garment.png"]
 
 
 def test_a_folder_of_faces(toys, cli, faces, tmp_path):

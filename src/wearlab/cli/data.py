@@ -37,6 +37,9 @@ def check(
         faults = data_set.faults()
         count += len(faults)
         print(f"{path} ({layout.title}): {listing(faults, len(faults)) if faults else data_set.summary()}")
+    for layout in layouts:
+        for path in sorted(set(layout.search(folder)) - {path for _, path in found}):
+            print(f"{path} ({layout.title}): passed over for the one above. Name it to check or use it.")
     if count:
         raise WearlabError(f"{count} faults, listed above. Mend them and check again.")
 
@@ -102,6 +105,6 @@ def annotate(
     else:
         data_set = VitonFolder.open(folder)
         sources, lists = annotation.data_set_sources(data_set), list(data_set.root.glob("*_pairs.txt"))
-    failures = annotation.annotate(sources, load_model(model, device, "tryon").labeller, out, lists)
+    failures = annotation.annotate(sources, load_model(model, device, "tryon").labeller, model, out, lists)
     print(f"{len(sources) - len(failures)} model-labelled pairs are in {out}")
     raise_failures(failures, len(sources) - len(failures))

@@ -5,12 +5,15 @@ from typing import Annotated
 
 import typer
 
-from wearlab.cli.options import Device, Model, Overwrite
+from wearlab.cli.options import Device, Model
 from wearlab.io.errors import WearlabError
 
 app = typer.Typer()
 
 Label = Annotated[Path | None, typer.Option(help="Your own label file, as in VITON-HD, instead of the predicted one.")]
+Overwrite = Annotated[
+    bool, typer.Option("--overwrite", help="Replace earlier results. No other file is ever replaced.")
+]
 
 
 @app.command("try-on")
@@ -30,7 +33,7 @@ def try_on(
     device: Device = None,
 ) -> None:
     """Dress the person in a photo in the garment from another."""
-    from wearlab.inference.batch import Job, pair_jobs, run_jobs, screen
+    from wearlab.inference.batch import Job, Results, pair_jobs, run_jobs, screen
     from wearlab.io.errors import raise_failures
     from wearlab.io.photos import output_format
 
@@ -42,16 +45,17 @@ def try_on(
         jobs = pair_jobs(pairs, out)
     else:
         raise WearlabError("Give either PERSON and GARMENT, with any label files, or --pairs LIST alone.")
-    jobs, failures = screen(jobs, overwrite, [path for path in (model, pairs, *given.values()) if path])
+    results = Results(out if pairs else out.parent)
+    jobs, failures = screen(jobs, results, overwrite, [path for path in (model, pairs, *given.values()) if path])
     done = len(jobs)
     if jobs:
         from wearlab.inference.loading import load_model
 
         pipeline = load_model(model, device, "tryon")
-        failed = run_jobs(jobs, lambda job: pipeline.dress(*job.inputs, given).save(job.output))
+        failed = run_jobs(jobs, lambda job: results.save(pipeline.dress(*job.inputs, given), job.output))
         failures, done = failures + failed, done - len(failed)
     if done:
-        print(f"Wrote {done} pictures to {out}" if pairs else f"Wrote {out}")
+        print(f"Wrote {_count(done, 'picture')} to {out}" if pairs else f"Wrote {out}")
     raise_failures(failures, done)
 
 
@@ -66,10 +70,12 @@ def remove_glasses(
     """Take the glasses off every face in these photos."""
     from collections import Counter
 
-    from wearlab.inference.batch import Job, photo_jobs, run_jobs, screen
+    from wearlab.inference.batch import Job, Results, passed_over, photo_jobs, run_jobs, screen
     from wearlab.io.errors import raise_failures
 
-    jobs, failures = screen(photo_jobs(photos, out), overwrite, [model])
+    results = Results(out)
+    jobs, passed = photo_jobs(photos, results)
+    jobs, failures = screen(jobs, results, overwrite, [model])
     counts = Counter[str]()
     if jobs:
         from wearlab.inference.loading import load_model
@@ -78,13 +84,19 @@ def remove_glasses(
 
         def work(job: Job) -> None:
             removal = remover.remove(job.inputs[0])
-            removal.photo.save(job.output)
+            results.save(removal.photo, job.output)
             counts.update(photos=1, found=removal.found, edited=removal.edited)
 
         failures += run_jobs(jobs, work)
     if counts:
-        faces = (
-            f"{counts['found']} faces found, {counts['edited']} edited, {counts['found'] - counts['edited']} left alone"
-        )
-        print(f"Wrote {counts['photos']} photos to {out}: {faces}.")
+        found, edited = counts["found"], counts["edited"]
+        faces = f"{_count(found, 'face')} found, {edited} edited, {found - edited} left alone"
+        reason = " as no glasses were seen" * (edited < found)
+        print(f"Wrote {_count(counts['photos'], 'photo')} to {out}: {faces}{reason}.")
+    if passed:
+        print(f"Passed over {passed_over(passed)}.")
     raise_failures(failures, counts["photos"])
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"

@@ -12,7 +12,7 @@ from PIL import Image
 from wearlab.io.datasets import DataFolder, faults_of, share
 from wearlab.io.errors import WearlabError
 from wearlab.io.files import read_json
-from wearlab.io.images import Size, open_image, read_mask, read_rgb, resize
+from wearlab.io.images import SUFFIXES, Size, open_image, read_mask, read_rgb, resize
 from wearlab.io.lists import read_pairs
 from wearlab.tryon import labels
 from wearlab.tryon.data.agnostic import agnostic_mask
@@ -28,7 +28,19 @@ FOLDERS = {
 TRUTH = "true-flow"  # Only the built-in data has it.
 CASES = ("tucked", "untucked", "occluded")
 VALIDATION_SHARE, VALIDATION_MOST = 0.08, 500
+COMMON = {".jpg", ".jpeg", ".png", ".webp", ".json", ".npz"}
 NEAREST = Image.Resampling.NEAREST
+
+
+def files_by_stem(folder: Path) -> dict[str, Path]:
+    """Of two files with one stem, such as a JPEG and the PSD that it came from, the commoner format counts."""
+    names = [name.rpartition(".") for name in sorted(os.listdir(folder)) if name[0] != "."] if folder.is_dir() else []
+    return {
+        stem: folder / f"{stem}.{suffix}"
+        for known in (SUFFIXES.keys() - COMMON, COMMON)
+        for stem, _, suffix in names
+        if f".{suffix.lower()}" in known
+    }
 
 
 def read_parse(path: Path) -> np.ndarray:
@@ -97,10 +109,8 @@ class VitonFolder(DataFolder):
             index[field] = {}
             for side in ("train", "test"):
                 for folder in (self.root / side / name for name in reversed(spellings)):
-                    for file in sorted(os.listdir(folder)) if folder.is_dir() else []:
-                        stem, _, suffix = file.rpartition(".")
-                        if suffix.lower() in ("jpg", "jpeg", "png", "webp", "json", "npz") and file[0] != ".":
-                            index[field][f"{side}/{stem.removesuffix('_keypoints')}"] = folder / file
+                    for stem, path in files_by_stem(folder).items():
+                        index[field][f"{side}/{stem.removesuffix('_keypoints')}"] = path
         return index
 
     def files(self) -> Iterable[Path]:

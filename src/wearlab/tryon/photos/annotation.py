@@ -1,6 +1,6 @@
 """`wearlab data annotate`: from plain photos, or a data set that lacks some labels, to one in VITON-HD's layout."""
 
-import shutil
+import json
 from pathlib import Path
 
 import numpy as np
@@ -8,12 +8,13 @@ from PIL import Image
 
 from wearlab.io.datasets import ORIGIN_FILE, share, subfolders
 from wearlab.io.errors import WearlabError, listing, raise_failures
-from wearlab.io.files import atomic, digest, fingerprint, locked, write_json, write_text
-from wearlab.io.images import list_images, write_image
+from wearlab.io.files import digest, file_digest, fingerprint, locked, write_json, write_text
+from wearlab.io.images import SUFFIXES, list_images, resize
+from wearlab.io.outputs import Outputs
 from wearlab.io.photos import Photo
 from wearlab.io.progress import progress
 from wearlab.tryon import labels
-from wearlab.tryon.data.viton import FOLDERS, NEAREST, VitonFolder
+from wearlab.tryon.data.viton import FOLDERS, NEAREST, VitonFolder, read_parse
 from wearlab.tryon.photos.framing import Frame
 from wearlab.tryon.photos.labelling import Labeller
 from wearlab.tryon.photos.pipeline import TryOn
@@ -53,66 +54,81 @@ def data_set_sources(folder: VitonFolder) -> Sources:
     }
 
 
-def annotate(sources: Sources, labeller: Labeller, out: Path, lists: list[Path]) -> list[str]:
-    """Returns the failures. Repeating it goes on where it stopped."""
-    if out.exists() and any(out.iterdir()) and not (out / ".annotating").exists():
+def annotate(sources: Sources, labeller: Labeller, model: Path, out: Path, lists: list[Path]) -> list[str]:
+    """Returns the failures. Repeating it goes on where it stopped, and replaces nothing."""
+    started = out / ".annotating"  # A line for each sample: its name, and a hash of what it was made from.
+    if out.exists() and not started.exists() and (not out.is_dir() or any(out.iterdir())):
         raise WearlabError(f"{out} holds other files. Choose a new folder for --out.")
-    write_text(out / ".annotating", "")
-    write_json(out / ORIGIN_FILE, {"origin": MODEL_LABELLED})
-    failures = []
+    if not started.exists():
+        write_text(started, "")
+    if not (out / ORIGIN_FILE).exists():
+        write_json(out / ORIGIN_FILE, {"origin": MODEL_LABELLED})
+    made = dict(line.rpartition(" ")[::2] for line in started.read_text("utf-8", "surrogateescape").splitlines())
+    present, outputs = VitonFolder(out).index["person"], Outputs(out, "annotate")
+    annotator, failures = file_digest(model), []
     for name, files in progress(sources.items(), "labelling"):
-        side, stem = name.split("/")
-        places = {field: out / side / spellings[0] / stem for field, spellings in FOLDERS.items()}
         try:
-            if not any(Path(f"{places['person']}{suffix}").exists() for suffix in (".png", files["person"].suffix)):
-                _write_sample(files, places, labeller)
-        except WearlabError as error:
+            key = digest([annotator, {field: file_digest(path) for field, path in files.items()}])[:16]
+            if name in present and made.get(name, key) != key:
+                raise WearlabError(f"{present[name]} was made from other photos or another model. Choose a new --out.")
+            # More photos move the line between the splits, and no sample may end up in both.
+            sides = (f"{side}/{name.partition('/')[2]}" for side in ("train", "test"))
+            if name not in present and not any(other in present and made.get(other) == key for other in sides):
+                with started.open("a", encoding="utf-8", errors="surrogateescape") as file:
+                    file.write(f"\n{name} {key}")
+                _write_sample(name, files, outputs, labeller)
+        except (WearlabError, OSError) as error:
             failures.append(str(error))
     for path in [] if failures else lists:
-        shutil.copyfile(path, out / path.name)
+        if not (out / path.name).exists():
+            with outputs.write(path.name) as draft:
+                draft.write_bytes(path.read_bytes())
     return failures
 
 
-def _write_sample(files: dict[str, Path], places: dict[str, Path], labeller: Labeller) -> None:
-    """The person's photo is written last, as it marks the sample as present."""
+def _write_sample(name: str, files: dict[str, Path], outputs: Outputs, labeller: Labeller) -> None:
+    """No picture is copied as it is, since a data set gets shared, and its metadata may say where someone lives."""
     person, garment = Photo(files["person"]), Photo(files["garment"])
     frame, found = labeller.person(person, files)
     flat_frame, mask = labeller.garment(garment, files)
+    side, stem = name.split("/")
 
-    def put(field: str, photo: Photo, at: Frame, made: np.ndarray | Image.Image | None = None) -> None:
-        size = (min(at.height, MOST_HEIGHT), round(min(at.height, MOST_HEIGHT) * 0.75))
-        if (
-            field in files
-            and (at.left, at.top, at.height, at.width) == (0, 0, *photo.seen.shape[:2])
-            and _readable(files[field])
-        ):
-            with atomic(Path(f"{places[field]}{'_keypoints' * (field == 'pose')}{files[field].suffix}")) as draft:
-                shutil.copyfile(files[field], draft)  # The user's own file, untouched.
-        elif field == "pose":
-            height = (
-                photo.seen.shape[0]
-                if at == Frame(0, 0, photo.seen.shape[0]) and _readable(files["person"])
-                else size[0]
-            )
+    def write(field: str, ending: str, content: bytes | Image.Image) -> None:
+        with outputs.write(f"{side}/{FOLDERS[field][0]}/{stem}{ending}") as draft:
+            if isinstance(content, bytes):
+                draft.write_bytes(content)
+            else:
+                content.save(draft, "PNG", compress_level=1)
+
+    def put(field: str, photo: Photo, at: Frame, made: np.ndarray | None = None) -> None:
+        framed = (at.left, at.top, at.height, at.width) == (0, 0, *photo.seen.shape[:2])
+        own = files.get(field) if framed else None  # The user's own, which keeps its size and its pixels.
+        height = at.height if framed else min(at.height, MOST_HEIGHT)
+        size = (height, round(height * 0.75))
+        if field == "pose":
             points = (found["pose"] * (height * 0.75, height, 1)).round(2).ravel().tolist()
-            write_json(Path(f"{places[field]}_keypoints.json"), {"people": [{"pose_keypoints_2d": points}]})
+            text = json.dumps({"people": [{"pose_keypoints_2d": points}]}).encode()
+            write(field, "_keypoints.json", own.read_bytes() if own else text)
+        elif field == "parse":
+            parse = Image.fromarray(read_parse(own) if own else resize(found["parse"], size, NEAREST))
+            parse.putpalette(labels.LIP_PALETTE.tobytes())
+            write(field, ".png", parse)
+        elif own:
+            suffix = own.suffix if SUFFIXES.get(own.suffix.lower()) == "JPEG" else ".png"
+            write(field, suffix, Photo(own).encode(SUFFIXES[suffix.lower()]))
         else:
-            picture = at.cut(photo.seen, size) if made is None else made
-            picture = Image.fromarray(picture) if isinstance(picture, np.ndarray) else picture
-            write_image(Path(f"{places[field]}.png"), picture.resize(size[::-1], NEAREST))
+            write(
+                field,
+                ".png",
+                Image.fromarray(at.cut(photo.seen, size) if made is None else resize(made, size, NEAREST)),
+            )
 
-    parse = Image.fromarray(found["parse"])
-    parse.putpalette(labels.LIP_PALETTE.tobytes())
     put("garment", garment, flat_frame)
     put("garment_mask", garment, flat_frame, mask)
-    put("parse", person, frame, parse)
+    put("parse", person, frame)
     put("parts", person, frame, labels.PART_COLOURS[found["parts"]])
     put("pose", person, frame)
-    put("person", person, frame)
-
-
-def _readable(path: Path) -> bool:
-    return path.suffix.lower() in (".jpg", ".jpeg", ".png", ".webp", ".json")
+    put("person", person, frame)  # Last, as it marks the sample as present.
 
 
 def labelled(data: Path, home: Path, lender: tuple[Path, TryOn] | None, downloads: bool) -> Path:
@@ -128,6 +144,6 @@ def labelled(data: Path, home: Path, lender: tuple[Path, TryOn] | None, download
     contents = [fingerprint(files) for files in (list_images(persons), list_images(garments), [file])]
     out = home / f"labelled-{digest(contents)[:10]}"
     with locked(out.with_suffix(".lock")):
-        failures = annotate(sources, model.labeller, out, [])
+        failures = annotate(sources, model.labeller, file, out, [])
     raise_failures(failures, len(sources) - len(failures))
     return out
