@@ -3,10 +3,12 @@
 import gc
 import os
 import sys
+from importlib.metadata import version
+from typing import Annotated
 
 import typer
 
-from wearlab.cli import data, machine, models, page, photos, runs, tables
+from wearlab.cli import data, machine, models, page, photos, runs, tables, tracking
 from wearlab.io.errors import Stopped, WearlabError
 
 app = typer.Typer(
@@ -15,10 +17,31 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 for commands in (photos, page, models, runs, tables, machine):
     app.add_typer(commands.app)
 app.add_typer(data.app, name="data")
+app.add_typer(tracking.app, name="runs")
+
+USE_CACHES = ("train", "evaluate", "table", "score", "study", "recipe", "demo", "export", "data", "job")
+
+
+def print_version(asked: bool) -> None:
+    if asked:
+        print(f"wearlab {version('wearlab')}")
+        raise typer.Exit
+
+
+@app.callback()
+def before_any(
+    context: typer.Context,
+    _: Annotated[bool, typer.Option("--version", callback=print_version, is_eager=True, help="Say which.")] = False,
+) -> None:
+    if context.invoked_subcommand in USE_CACHES:
+        from wearlab.suite.tracking.caches import using_caches
+
+        context.with_resource(using_caches())
 
 
 def main() -> None:

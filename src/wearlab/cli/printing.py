@@ -1,11 +1,15 @@
 """Scores and plans as aligned text."""
 
+from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from wearlab.io.datasets import BUILT_IN
+from wearlab.io.errors import WearlabError, listing
 from wearlab.io.runs import Run
 
 if TYPE_CHECKING:
+    from wearlab.suite.sweeps.ranking import Ranking
     from wearlab.suite.tables.rows import Table
 
 
@@ -28,6 +32,28 @@ def print_run(run: Run) -> None:
     print(f"{run.name}: {run.folder}")
     if metrics := run.metrics():
         print_scores(metrics)
+
+
+def print_columns(rows: Sequence[Sequence[str]]) -> None:
+    """A line break or a terminal's control code in a cell is spelled out."""
+    rows = [[cell if cell.isprintable() else repr(cell)[1:-1] for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    for row in rows:
+        print("  ".join(cell.ljust(width) for cell, width in zip(row, widths)).rstrip())
+
+
+def print_sweep(ranking: Ranking, files: Sequence[Path]) -> None:
+    """Ends in an error if a setting failed."""
+    from wearlab.suite.sweeps.report import cells, notes
+
+    print_columns(cells(ranking))
+    print("", *notes(ranking), sep="\n")
+    for run in ranking.order[0].setting.runs if ranking.order else ():
+        print(f"Its run: {run.folder}")
+    for path in files:
+        print(f"Wrote {path}")
+    if failed := [f"{row.setting.label}: {row.setting.failure}" for row in ranking.rows if row.setting.failure]:
+        raise WearlabError(f"These settings failed:{listing(failed)}")
 
 
 def duration(seconds: float) -> str:

@@ -2,11 +2,14 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 import typer
+from typer.core import TyperCommand
 
 app = typer.Typer()
+
+BARE = {"--cfg": "job", "-c": "job", "--info": "all", "-i": "all"}
 
 
 @app.command("list")
@@ -21,28 +24,83 @@ def list_() -> None:
             print(f"  {name:<24}{headline(path)}")
 
 
-@app.command()
+class HydraFlags(TyperCommand):
+    """`--cfg` and `--info` may go without their value, which Typer's options cannot."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        words = []
+        for word, following in zip(args, [*args[1:], "-"]):
+            words.append(word)
+            if word in BARE and (following.startswith(("-", "~")) or "=" in following):
+                words.append(BARE[word])
+        return super().parse_args(ctx, words)
+
+
+@app.command(cls=HydraFlags)
 def train(
     overrides: Annotated[list[str] | None, typer.Argument(help="experiment=NAME, then any Hydra overrides.")] = None,
-    multirun: Annotated[bool, typer.Option("--multirun", "-m", help="Sweep over values such as seed=0,1,2.")] = False,
-    cfg: Annotated[bool, typer.Option("--cfg", help="Print the settings instead of training.")] = False,
+    multirun: Annotated[
+        bool,
+        typer.Option(
+            "--multirun", "-m", help="Sweep over values such as seed=0,1,2. With hydra.sweeper.n_trials=N, search."
+        ),
+    ] = False,
+    objective: Annotated[
+        str | None, typer.Option(metavar="SCORE", help="The validation score by which -m chooses the best setting.")
+    ] = None,
+    cfg: Annotated[
+        Literal["job", "hydra", "all"] | None,
+        typer.Option("--cfg", "-c", help="Print the settings instead of training. Alone, it means job."),
+    ] = None,
+    resolve: Annotated[bool, typer.Option("--resolve", help="As --cfg, which always resolves interpolations.")] = False,
+    info: Annotated[
+        Literal["all", "config", "defaults", "defaults-tree", "plugins", "searchpath"] | None,
+        typer.Option("--info", "-i", help="Print how Hydra composes the settings instead. Alone, it means all."),
+    ] = None,
 ) -> None:
     """Train and score an experiment, after its prerequisites. Repeat the command to resume."""
-    from wearlab.cli.printing import print_run
-    from wearlab.suite.job import rank
-    from wearlab.suite.launch import finish
+    from wearlab.cli.printing import print_run, print_sweep
+    from wearlab.io.errors import WearlabError
+
+    overrides = overrides or []
+    if not multirun and (objective or any(override.startswith("hydra.sweeper.") for override in overrides)):
+        raise WearlabError("--objective and hydra.sweeper belong to a sweep. Add -m.")
+    if cfg or resolve or info:
+        _describe(overrides, multirun, cfg or "job", info)
+    elif multirun:
+        from wearlab.suite.sweeps.sweep import sweep
+
+        if result := sweep(overrides, objective):
+            print_sweep(*result)
+    else:
+        from wearlab.suite.job import rank
+        from wearlab.suite.launch import finish
+        from wearlab.suite.plan import Planner
+
+        finish([run := Planner().command(overrides)])
+        if not rank():
+            print_run(run)
+
+
+def _describe(overrides: list[str], multirun: bool, cfg: str, info: str | None) -> None:
+    import yaml
+
+    from wearlab.suite.hydra_info import print_hydra_config, print_info
     from wearlab.suite.plan import Planner
+    from wearlab.suite.sweeps.space import Space
 
-    planner = Planner()
-    runs = planner.sweep(overrides or []) if multirun else [planner.command(overrides or [])]
-    if cfg:
-        import yaml
-
-        print(yaml.safe_dump_all([run.config for run in runs], sort_keys=False), end="")
+    if multirun:
+        space = Space(overrides)
+        runs = space.corner if space.n_trials else [run for setting in space.grid() for run in setting.runs]
+    else:
+        runs = [Planner().command(overrides)]
+    if info:
+        print_info(runs[0], info)
         return
-    finish(runs)
-    for run in [] if rank() else runs:
-        print_run(run)
+    if cfg != "job":
+        print_hydra_config(runs[0])
+    if cfg != "hydra":
+        print(yaml.safe_dump_all([run.config for run in runs], sort_keys=False), end="")
 
 
 @app.command()

@@ -57,6 +57,19 @@ SCORES = {
     "identity_distance": Score("Real identity distance", lower=True),
     "change_outside": Score("Real change outside", digits=2, lower=True),
     "change_bare": Score("Change to bare faces", digits=2, lower=True),
+    "glasses_rate": Score("Glasses added"),
+    "right_glasses": Score("Wearers right"),
+    "right_bare": Score("Bare faces right"),
+    "race_accuracy": Score("Race accuracy"),
+    "gender_accuracy": Score("Gender accuracy"),
+    "age_accuracy": Score("Age accuracy"),
+}
+HEADLINES = {
+    "glasses.removal_scores": ("psnr_glasses", "removal_rate", "change_bare"),
+    "glasses.editor_scores": ("glasses_rate", "damaged_rate"),
+    "glasses.judge_scores": ("right_glasses", "right_bare"),
+    "glasses.detector_scores": ("right_glasses", "right_bare"),
+    "glasses.condition_scores": ("age_accuracy", "gender_accuracy", "race_accuracy"),
 }
 DASHBOARD = {
     "Remover (Eq. 2)": ["train/adversarial", "train/identity", "train/cam", "train/pixel", "train/critic_adversarial"],
@@ -71,6 +84,7 @@ TASK = Task(
     kinds=KINDS,
     data_sets={"celeba": "glasses.faces", "fairface": "glasses.labelled_faces"},
     scores=SCORES,
+    headlines=HEADLINES,
     scored_like="glasses/gan",
     dashboard=DASHBOARD,
     demo_rows=("real", "real_output"),
@@ -79,6 +93,7 @@ TASK = Task(
     parts=("generator", "detector"),
     helpers={"detector": "glasses/detector"},
     interface="photos.interface:interface",
+    inspection="cgan.inspection:inspect",
     photo_scoring="scoring.photos:score_photos",
     plain_photos="photos.sorting:sorted_out",
 )

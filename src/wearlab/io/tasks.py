@@ -4,6 +4,7 @@ A folder of wearlab that holds a `task.py` is a task. Another package names its 
 entry-point group. Records name their code as text, so that reading them imports no torch.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import entry_points
@@ -33,6 +34,8 @@ class Task:
     data_sets: dict[str, str] = field(default_factory=dict)  # Each reader's kind, by the folder of its built-in data.
     experiments: Path | None = None  # A folder laid out like wearlab's own experiments/.
     scores: dict[str, Score] = field(default_factory=dict)
+    # By kind of scoring, the scores that sweeps and lists show. The first that is measured is the default objective.
+    headlines: dict[str, tuple[str, ...]] = field(default_factory=dict)
     scored_like: str | None = None  # The experiment on whose test set other systems' outputs are scored.
     dashboard: dict[str, list[str]] = field(default_factory=dict)  # What each section plots.
     demo_rows: tuple[str, ...] = ()  # The panels of its figure in `wearlab demo`,
@@ -43,6 +46,7 @@ class Task:
     interface: str | None = None  # (part, network, size) → its inputs' shapes and outputs' names, for ONNX.
     photo_scoring: str | None = None  # Scores a loaded model file on a data set's plain photos.
     plain_photos: str | None = None  # Makes a recipe's data set from a folder of unlabelled photos.
+    inspection: str | None = None  # (run, device, () → its helper, *photos, **labels) → tensors with `panels()`.
 
     def code(self, role: str) -> Any:
         if (target := getattr(self, role)) is None:
@@ -69,3 +73,9 @@ def task_of(*kinds: str) -> Task:
         if owner := next((record for record in tasks().values() if kind in record.kinds), None):
             return owner
     raise WearlabError(f"No task owns any of {', '.join(kinds)}. Describe one, as docs/extending.md shows.")
+
+
+def headline_scores(config: dict[str, Any], measured: Collection[str]) -> list[str]:
+    """The scores that stand for a run with these settings: those that its task names, or else all."""
+    named = (name for record in tasks().values() for name in record.headlines.get(config["scoring"]["kind"], ()))
+    return [name for name in named if name in measured] or list(measured)

@@ -34,6 +34,16 @@ SCORES = {
     "flow_error_tucked": Score("Flow error, tucked", digits=2, lower=True),
     "flow_error_untucked": Score("Flow error, untucked", digits=2, lower=True),
     "flow_error_occluded": Score("Flow error, occluded", digits=2, lower=True),
+    "worn_iou": Score("Worn garment IoU"),
+    "flat_iou": Score("Flat garment IoU"),
+    "part_accuracy": Score("Part accuracy"),
+    "joints_right": Score("Joints right"),
+}
+HEADLINES = {
+    "tryon.warp_scores": ("mask_iou", "fold_over", "stretch"),
+    "tryon.image_scores": ("lpips", "ssim", "psnr", "fid"),
+    "tryon.layer_scores": ("lpips", "ssim", "mask_iou", "fid"),
+    "tryon.label_scores": ("worn_iou", "flat_iou", "joints_right"),
 }
 DASHBOARD = {
     "Warping (Eq. 11)": [
@@ -56,6 +66,7 @@ TASK = Task(
     kinds=KINDS,
     data_sets={"viton_hd": "tryon.viton"},
     scores=SCORES,
+    headlines=HEADLINES,
     scored_like="tryon/generator",
     dashboard=DASHBOARD,
     demo_rows=("person", "other_garment", "unpaired"),
@@ -64,6 +75,7 @@ TASK = Task(
     parts=("warper", "generator", "annotator"),
     helpers={"annotator": "tryon/annotator"},
     interface="photos.interface:interface",
+    inspection="gc_vton.inspection:inspect",
     photo_scoring="scoring.photos:score_photos",
     plain_photos="photos.annotation:labelled",
 )
