@@ -1,4 +1,4 @@
-"""Three calls that keep notebooks free of logic."""
+"""The calls that keep notebooks free of logic."""
 
 from pathlib import Path
 
@@ -6,11 +6,14 @@ from PIL import Image
 
 from wearlab.io.kinds import resolve
 from wearlab.io.runs import Run
+from wearlab.suite.inspection import inspect
 from wearlab.suite.launch import finish
 from wearlab.suite.plan import Planner
 from wearlab.suite.tables.rows import Table
 from wearlab.suite.tables.write import write_table
 from wearlab.training.grids import grid
+
+__all__ = ["inspect", "show", "table", "train"]
 
 
 def train(experiment: str, *overrides: str) -> Run:
