@@ -1,4 +1,5 @@
-PYTHON ?= python3
+PYTHON ?= $(shell cat .python-version)
+UV ?= .uv/bin/uv
 BIN := .venv/bin
 WEARLAB := $(BIN)/wearlab
 SCALE ?= small
@@ -13,29 +14,39 @@ OVERRIDES = $(call setting,LAUNCHER,launcher) $(call setting,LOGGER,logger) $(ca
 	$(call setting,ACCOUNT,launcher.account) $(call setting,GPUS,trainer.devices) $(call setting,MINUTES,launcher.minutes) $(ARGS)
 OPTIONS = --scale $(call quote,$(SCALE)) $(if $(value DATA),--data $(call path,$(value DATA))) $(OVERRIDES)
 
+# Beside an NVIDIA driver, uv picks the build of torch that fits it. Elsewhere, torch comes from the usual index.
+TORCH_BACKEND ?= $(shell nvidia-smi -L 2>/dev/null | grep -q '^GPU' && echo auto)
+INSTALL = $(UV) pip install --python $(BIN)/python --compile-bytecode $(addprefix --torch-backend=,$(TORCH_BACKEND))
+OWN_UV = $(call quote,$(CURDIR)/.uv)
+PARALLEL_LINK = $(shell $${CXX:-c++} --version 2>/dev/null | grep -q 'Free Software' && echo -flto=auto)
+
 .DEFAULT_GOAL := help
 .PHONY: help install demo test test-slow lint bench reproduce-table reproduce-tables tryon-model glasses-model results
 
 help:
 	@sed -n 's/^\([a-z%-]*\):.*## \(.*\)/\1|\2/p' Makefile | awk -F'|' '{printf "make %-20s%s\n", $$1, $$2}'
 
-.venv/core: pyproject.toml
-	@test -x $(BIN)/python || $(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 14) \
-		and "wearlab needs Python 3.11 to 3.13. Name one, as in make PYTHON=python3.12.")'
-	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable .
+# Any python3 can fetch uv. It is run from another folder, where pyenv will not look for our .python-version.
+.uv/bin/uv:
+	cd / && { python3 -m venv $(OWN_UV) && $(OWN_UV)/bin/pip install --quiet uv \
+		|| python3 -m pip install --quiet --upgrade --target $(OWN_UV) uv \
+		|| { uv=$$(command -v uv) && mkdir -p $(OWN_UV)/bin && ln -sf "$$uv" $(OWN_UV)/bin/uv; } \
+		|| { echo "Could not get uv. Install python3 with pip or venv, or uv itself, and try again." >&2; exit 1; }; }
+
+# An environment that is new enough is kept, and with it whatever has been compiled.
+.venv/core: pyproject.toml .python-version | $(UV)
+	$(BIN)/python -c 'import sys; sys.exit(sys.version_info < (3, 14))' 2>/dev/null \
+		|| $(UV) venv --clear --seed --python $(call quote,$(PYTHON)) .venv
+	$(INSTALL) --editable .
 	touch $@
 
-# dlib compiles for minutes. PyPI's cmake goes on the path for it, so only a C++ compiler need be installed.
-# That must be the program itself: its Python wrapper cannot start inside pip's isolated build.
-.venv/all: .venv/core
-	$(BIN)/pip install --quiet cmake
-	PATH="$$($(BIN)/python -c 'import cmake; print(cmake.CMAKE_BIN_DIR)'):$$PATH" \
-		$(BIN)/pip install --quiet --editable '.[dev]'
+# dlib compiles for minutes. It needs no windows or CUDA here, and GCC would link it on one core.
+.venv/all: .venv/core | $(UV)
+	DLIB_NO_GUI_SUPPORT=ON DLIB_USE_CUDA=OFF LDFLAGS="$$LDFLAGS $(PARALLEL_LINK)" $(INSTALL) --editable '.[dev]'
 	touch $@
 
-.venv/lint: .venv/core
-	$(BIN)/pip install --quiet --editable '.[lint]'
+.venv/lint: .venv/core | $(UV)
+	$(INSTALL) --editable '.[lint]'
 	touch $@
 
 install: .venv/all ## Make .venv with everything, dlib included

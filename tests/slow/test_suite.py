@@ -60,27 +60,56 @@ def test_every_experiment_takes_steps_at_paper_size(experiment, cli, plan, pretr
         shutil.rmtree(run.folder)  # Each is hundreds of megabytes.
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_install_outside_the_checkout_trains_and_edits_photos(source, tmp_path, toys):
-    pip = [sys.executable, "-m", "pip", "--quiet"]
-    if source == "wheel":
-        subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, bundled_dir()], check=True)
-    package = next(tmp_path.glob("*.whl")) if source == "wheel" else f"git+{bundled_dir().as_uri()}"
-    subprocess.run([*pip, "install", "--no-deps", "--target", tmp_path / "site", package], check=True)
-    # Without site's start-up files the editable install is out of reach; the dependencies are not.
-    environment = {**os.environ, "PYTHONPATH": os.pathsep.join([str(tmp_path / "site"), sysconfig.get_path("purelib")])}
+@pytest.fixture(scope="module")
+def uv():
+    if not (path := shutil.which("uv", path=bundled_dir() / ".uv/bin") or shutil.which("uv")):
+        pytest.skip("uv is not installed")
+    return lambda *arguments: subprocess.run([path, "--quiet", *arguments], check=True)
+
+
+@pytest.fixture(scope="module")
+def wheel(uv, tmp_path_factory):
+    uv("build", "--wheel", "--out-dir", folder := tmp_path_factory.mktemp("wheel"), bundled_dir())
+    return next(folder.glob("*.whl"))
+
+
+def trains_and_edits_photos(command, folder, toys, environment):
     for arguments in (
         ["train", "-m", "experiment=glasses/cgan,tryon/generator", "scale=tiny"],
         ["try-on", toys / "person.png", toys / "garment.png", "--model", toys / "tryon.safetensors", "--out", "a.png"],
         ["remove-glasses", toys / "face.png", "--model", toys / "glasses.safetensors", "--out", "."],
     ):
-        subprocess.run([sys.executable, "-S", "-m", "wearlab", *arguments], cwd=tmp_path, env=environment, check=True)
-    assert len(list(tmp_path.glob("runs/*/*/*/metrics.json"))) == 7 and len(list(tmp_path.glob("*.png"))) == 2
+        subprocess.run([*command, *arguments], cwd=folder, env=environment, check=True)
+    assert len(list(folder.glob("runs/*/*/*/metrics.json"))) == 7 and len(list(folder.glob("*.png"))) == 2
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_install_outside_the_checkout_trains_and_edits_photos(source, uv, wheel, tmp_path, toys):
+    package = wheel if source == "wheel" else f"git+{bundled_dir().as_uri()}"
+    uv("pip", "install", "--python", sys.executable, "--no-deps", "--target", tmp_path / "site", package)
+    # Without site's start-up files the editable install is out of reach; the dependencies are not.
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join([str(tmp_path / "site"), sysconfig.get_path("purelib")])}
+    trains_and_edits_photos([sys.executable, "-S", "-m", "wearlab"], tmp_path, toys, environment)
+
+
+@pytest.mark.skipif(not shutil.which("python3.15"), reason="Python 3.15 is not installed")
+def test_on_python_3_15_the_wheel_does_everything_but_onnx(uv, wheel, tmp_path, toys):
+    uv("venv", "--no-project", "--python", "3.15", tmp_path / "venv")
+    install = ["pip", "install", "--python", tmp_path / "venv"]
+    uv(*install, "--dry-run", f"{wheel}[dev]")
+    uv(*install, f"{wheel}[app,onnx,dashboards]")  # dlib would compile for minutes.
+    command = [tmp_path / "venv/bin/wearlab"]
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    trains_and_edits_photos(command, tmp_path, toys, environment)
+    export = [*command, "export", next(tmp_path.glob("runs/glasses/cgan/*")), "--out", "model.safetensors", "--onnx"]
+    done = subprocess.run(export, cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert done.returncode and "no build for Python 3.15" in done.stderr
 
 
 @pytest.mark.parametrize(
     ("experiment", "graphs"), [("tryon/generator", 3), ("glasses/cgan", 3), ("glasses/best", 2), ("tryon/best", 3)]
 )
 def test_onnx_graphs_agree_with_torch(cli, trained, tmp_path, experiment, graphs):
+    pytest.importorskip("onnxruntime")
     said = cli("export", trained(experiment).folder, "--out", tmp_path / "model.safetensors", "--onnx").out
     assert len(list(tmp_path.glob("model.*.onnx"))) == said.count("of torch") == graphs
