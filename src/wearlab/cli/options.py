@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-Model = Annotated[Path, typer.Option(help="A model file.")]
+Model = Annotated[Path, typer.Option(help="A model file, or hf://OWNER/REPO[@REVISION]/FILE.safetensors.")]
 
 Device = Annotated[str | None, typer.Option(help="cuda, mps or cpu. By default, the first that is here.")]
 

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import sys
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -13,7 +14,7 @@ from torch import Tensor, nn
 from wearlab.inference.model_file import read_model
 from wearlab.io import tasks
 from wearlab.io.errors import Unavailable, WearlabError
-from wearlab.io.files import atomic
+from wearlab.io.outputs import Outputs
 
 TOLERANCE = 2e-3  # Of the output's largest value.
 
@@ -36,17 +37,31 @@ def interface(
     return tasks.task(task).code("interface")(name, network, size)
 
 
-def export_onnx(model: Path) -> dict[Path, float]:
-    """Write MODEL.PART.onnx for each part, and return each graph's largest relative difference from torch."""
+def onnx_runtime() -> Any:
+    """The library, or why it cannot be had: worth asking before anything is written."""
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Read on import; its own call comes after the first event.
     try:
         import onnxruntime
         import onnxscript  # noqa: F401  torch's exporter needs it.
     except ImportError as error:
+        if sys.version_info >= (3, 15):
+            raise Unavailable(
+                f"--onnx needs ONNX Runtime, which has no build for Python 3.{sys.version_info[1]} yet. "
+                "Export under Python 3.14, which `make install` sets up."
+            ) from error
         raise Unavailable("--onnx needs ONNX Runtime. Run `make install`, or pip install '.[onnx]'.") from error
     onnxruntime.disable_telemetry_events()
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    return onnxruntime
+
+
+def export_onnx(model: Path, overwrite: bool = False) -> dict[Path, float]:
+    """Write MODEL.PART.onnx for each part, and return each graph's largest relative difference from torch."""
     card, parts = read_model(model, torch.device("cpu"))
+    paths = {name: model.with_suffix(f".{name}.onnx") for name in parts}
+    folder = Outputs(model.parent, f"onnx-{model.stem}", overwrite)
+    folder.check([path.name for path in paths.values()], "Move them, choose another --out, or add --overwrite.")
+    onnxruntime = onnx_runtime()
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     differences = {}
     for name, network in parts.items():
         shapes, pick = interface(card.task, name, network, card.size)
@@ -55,7 +70,7 @@ def export_onnx(model: Path) -> dict[Path, float]:
         traced, fresh = (
             {key: torch.rand(1, *shape, generator=noise) * 2 - 1 for key, shape in shapes.items()} for _ in range(2)
         )
-        expected, path = pick(network(*fresh.values())), model.with_suffix(f".{name}.onnx")
+        expected, path = pick(network(*fresh.values())), paths[name]
         with warnings.catch_warnings(action="ignore"):
             program = torch.onnx.export(
                 _Plain(network, pick).eval(),
@@ -76,6 +91,7 @@ def export_onnx(model: Path) -> dict[Path, float]:
             raise WearlabError(
                 f"The ONNX graph of the {name} differs from torch by {differences[path]:.1e}, so it was not written."
             )
-        with atomic(path) as draft:
+        with folder.write(path.name) as draft:
             draft.write_bytes(graph)
+    folder.remove_stale()  # Of parts that the model no longer has.
     return differences
