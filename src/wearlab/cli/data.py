@@ -18,6 +18,7 @@ def _layouts() -> dict[str, str]:
 def check(
     folder: Annotated[Path | None, typer.Argument(help="One data set, or a parent of several.")] = None,
     data: Annotated[Path | None, typer.Option(help="The same, as an option.")] = None,
+    kind: Annotated[str | None, typer.Option("--layout", help="A reader's kind, such as one of your own.")] = None,
 ) -> None:
     """Read every file of each data set in a folder, and list all faults."""
     from wearlab.io.errors import WearlabError, listing
@@ -26,7 +27,7 @@ def check(
     folder = folder or data
     if folder is None:
         raise WearlabError("Name the folder to check: wearlab data check DIR")
-    layouts = [resolve(kind) for kind in _layouts().values()]
+    layouts = [resolve(name) for name in ([kind] if kind else _layouts().values())]
     found = [(layout, path) for layout in layouts for path in layout.usable(folder)]
     if not found:
         expected = [f"{layout.title}: {layout.expected}" for layout in layouts]
@@ -50,7 +51,7 @@ def demo(
     out: Annotated[Path, typer.Option(help="The same, as an option.")] = Path("demo/data"),
     count: Annotated[int | None, typer.Option(min=20, help="Samples in each data set.")] = None,
 ) -> None:
-    """Write the built-in procedural people and faces, in the layouts of VITON-HD, CelebA and FairFace."""
+    """Write the built-in procedural people and faces, in the layouts of VITON-HD, DressCode, CelebA and FairFace."""
     from wearlab.io.kinds import resolve
 
     for name, kind in _layouts().items():

@@ -87,7 +87,8 @@ class FaceFolder(DataFolder):
     @classmethod
     def recognises(cls, folder: Path) -> bool:
         two_kinds = child(folder, WEARER_FOLDERS) and child(folder, BARE_FOLDERS)
-        parsed = child(folder, ["images"]) and child(folder, ["masks"])
+        # DressCode has both folders too, once its garments have masks.
+        parsed = child(folder, ["images"]) and child(folder, ["masks"]) and not child(folder, ["label_maps"])
         return bool("attributes" in cls.lists(folder) or two_kinds or parsed)
 
     @classmethod

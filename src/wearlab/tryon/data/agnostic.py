@@ -48,3 +48,22 @@ def agnostic_mask(parse: np.ndarray, parts: np.ndarray, pose: np.ndarray) -> np.
     hands = np.isin(parse, labels.ARMS) & np.isin(parts, labels.HAND_PARTS)
     hole[np.isin(parse, kept) | hands] = 0
     return hole * 255
+
+
+def legs_mask(parse: np.ndarray, parts: np.ndarray, pose: np.ndarray) -> np.ndarray:
+    """The same for trousers and skirts: a box from the waist to the feet, which shows neither their cut nor length."""
+    height, width = parse.shape
+    shoulders, hips = torso(pose, parse.shape)
+    span = max(float(np.linalg.norm(shoulders[1] - shoulders[0])), 0.2 * width)
+    waist = max(round(hips[:, 1].mean() - 0.5 * span), 0)
+    legs = np.isin(parts, labels.LEG_PARTS)
+    worn = np.isin(parse, labels.GARMENT)
+    # Its sides come from the body, and only a garment that reaches past them moves them.
+    columns = np.r_[np.flatnonzero(legs.any(0)), hips[:, 0]]
+    left, right = (max(round(x), 0) for x in (columns.min() - span / 2, columns.max() + span / 2))
+    hole = cv2.dilate(worn.astype(np.uint8), np.ones((height // 40 | 1,) * 2, np.uint8))
+    wide = np.r_[np.flatnonzero(hole[waist:].any(0)), left, right]
+    hole[waist:, wide.min() : wide.max() + 1] = 1
+    kept = (*labels.HEADWEAR_AND_HAIR, *labels.FACE_AND_GLASSES, *labels.BOTTOMS, *labels.LEGS_AND_FEET, *labels.ARMS)
+    hole[np.isin(parse, kept)] = 0
+    return hole * 255

@@ -171,15 +171,16 @@ class VitonFolder(DataFolder):
     def sample(self, name: str, size: Size) -> dict[str, np.ndarray]:
         """What the DataModule holds: every field, and the `hole` that the agnostic image paints grey."""
         fields = self.read(name, size)
-        return {**fields, "hole": agnostic_mask(fields["parse"], fields["parts"], fields["pose"])}
+        return {**fields, "hole": self.hole(fields["parse"], fields["parts"], fields["pose"])}
+
+    def hole(self, parse: np.ndarray, parts: np.ndarray, pose: np.ndarray) -> np.ndarray:
+        return agnostic_mask(parse, parts, pose)
 
     def faults(self) -> list[str]:
         faults: list[str] = []
         for side in ("train", "test"):
-            if not (self.root / side).is_dir():
-                faults.append(
-                    f"{self.root} has no {side}/ folder, so it cannot be trained on. Expected {self.expected}"
-                )
+            if not any(name.startswith(side) for names in self.index.values() for name in names):
+                faults.append(f"{self.root} has no {side}/ files, so it cannot be trained on. Expected {self.expected}")
                 continue
             try:
                 pairs = self.pairs(side)
