@@ -1,6 +1,7 @@
 """DressCode, on drawings in its layout: we have no sample of the real one."""
 
 import json
+import re
 import shutil
 
 import numpy as np
@@ -11,6 +12,7 @@ from PIL import Image
 from wearlab.glasses.data.folders import FaceFolder
 from wearlab.io import kinds
 from wearlab.io.errors import WearlabError
+from wearlab.io.files import bundled_dir
 from wearlab.io.images import write_image
 from wearlab.tryon import labels
 from wearlab.tryon.data import dresscode
@@ -104,46 +106,17 @@ def test_a_users_garment_masks_win(trousers):
     assert not FaceFolder.recognises(trousers)
 
 
-@pytest.mark.parametrize(
-    ("experiment", "category"),
-    [
-        ("tryon/full", "lower_body"),
-        *(
-            pytest.param(f"tryon/{experiment}", category, marks=pytest.mark.slow)
-            for experiment in ("generator", "fs_vton")
-            for category in CATEGORIES
-        ),
-    ],
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("category", CATEGORIES)
+@pytest.mark.parametrize("experiment", ["tryon/generator", "tryon/fs_vton"])  # The first trains tryon/full too.
 def test_the_methods_train_and_score(download, trained, experiment, category):
     run = trained(experiment, f"data.root={download / category}", "all:budget.images=16")
     assert run.metrics()["scores"]["mask_iou"] > 0
 
 
-READER = """
-from functools import cached_property
-
-from wearlab.tryon.data.viton import FOLDERS, VitonFolder
-
-
-class Reader(VitonFolder):
-    title, expected = "My lab's", "looks/, with one folder for each sample."
-
-    @classmethod
-    def recognises(cls, folder):
-        return (folder / "looks").is_dir()
-
-    @cached_property
-    def index(self):
-        index = {field: {} for field in (*FOLDERS, "truth")}
-        for path in sorted(self.root.glob("looks/*/*")):  # looks/test-17/garment_mask.png
-            index[path.stem][path.parent.name.replace("-", "/", 1)] = path
-        return index
-"""
-
-
 def test_a_users_own_reader_is_a_kind(people, tmp_path, monkeypatch, cli, plan, request):
-    (tmp_path / "my_lab_reader.py").write_text(READER)
+    manual = (bundled_dir() / "docs/data.md").read_text()
+    (tmp_path / "my_lab_reader.py").write_text(re.findall(r"```python\n(.*?)```", manual, re.DOTALL)[0])
     (info := tmp_path / "my_lab_reader-1.dist-info").mkdir()
     (info / "METADATA").write_text("Name: my_lab_reader\nVersion: 1\n")
     (info / "entry_points.txt").write_text("[wearlab.kinds]\nmy_lab.reader = my_lab_reader:Reader\n")
