@@ -4,6 +4,8 @@ from typing import Annotated
 
 import typer
 
+from wearlab.cli.options import Data, Device
+
 app = typer.Typer()
 
 
@@ -28,3 +30,18 @@ def weights(
     print(f"Downloads go to {registry.weights_dir()}; WEARLAB_WEIGHTS names another folder.")
     if failures:
         raise Unavailable(f"Some files could not be fetched:{listing(failures)}")
+
+
+@app.command()
+def doctor(data: Data = None, device: Device = None) -> None:
+    """Describe this machine, and try a training step and a photo of each paper. For bug reports."""
+    from wearlab.io.errors import WearlabError
+    from wearlab.suite.doctor import examine
+
+    failed = []
+    for finding in examine(data, device):
+        text = "FAILED: " * finding.failed + finding.text.replace("\n", "\n" + " " * 18)
+        print(f"{finding.topic:<18}{text}", flush=True)
+        failed += [finding.topic] * finding.failed
+    if failed:
+        raise WearlabError(f"These checks failed: {', '.join(failed)}.")
