@@ -330,6 +330,15 @@ def test_other_hosts_sites_and_visitors_are_refused(client, address, desk):
     assert '"photos": []' in client.get(address).text and not client.get(preview).ok
 
 
+@pytest.mark.parametrize(("kind", "offered"), [("AVIF", ["jpg", "png", "avif"]), ("GIF", ["png", "jpg"])])
+def test_the_format_is_read_from_the_content(client, address, desk, kind, offered):
+    Image.open(desk / "face.png").save(content := io.BytesIO(), kind)
+    face = client.post(f"{address}photos/face?name=face.jpg", content.getvalue()).json()
+    look = client.post(f"{address}looks/glasses", params={"photo": face["id"]}).json()
+    assert [suffix for suffix, _ in look["formats"]] == offered
+    assert all(client.get(f"{address}downloads/{look['id']}.{suffix}").ok for suffix in offered)
+
+
 @pytest.mark.parametrize(("limit", "cause"), [("MAX_UPLOAD", "past the limit"), ("MAX_STORED", "no room")])
 def test_uploads_are_bounded_and_a_refused_one_leaves_nothing(client, address, room, monkeypatch, limit, cause):
     monkeypatch.setattr(rooms, limit, 1000)

@@ -15,7 +15,7 @@ from wearlab.io.images import SUFFIXES, on_white, open_image, split_alpha
 from wearlab.io.photos import Photo
 
 PREVIEWS = {"large": 1600, "small": 480}  # Pixels on the long side. Browsers show neither HEIC nor TIFF.
-FORMATS = {"jpg": "JPEG", "png": "PNG", "heic": "HEIC", "tif": "TIFF", "webp": "WebP", "bmp": "BMP"}
+FORMATS = {"jpg": "JPEG", "png": "PNG", "heic": "HEIC", "avif": "AVIF", "tif": "TIFF", "webp": "WebP", "bmp": "BMP"}
 
 
 @dataclass
@@ -37,7 +37,7 @@ class Record:
 class Upload(Record):
     role: str
     name: str
-    suffix: str = ""  # Of its true format, whatever its name says.
+    suffix: str = ""  # Of its true format, whatever its name says. Rare formats come back as PNG.
     size: tuple[int, int] = (0, 0)  # width, height
 
     @property
@@ -53,7 +53,8 @@ class Upload(Record):
     def read(self) -> None:
         with naming(self):
             image = open_image(self.path)
-        self.suffix = next((suffix for suffix in FORMATS if SUFFIXES[f".{suffix}"] == image.format), "jpg")
+        kind = "JPEG" if image.format == "MPO" else image.format
+        self.suffix = next((suffix for suffix in FORMATS if SUFFIXES.get(f".{suffix}") == kind), "png")
         self.size = image.size
         self.write_previews(on_white(*split_alpha(image)))
 
@@ -76,7 +77,7 @@ class Look(Record):
     def suffixes(self) -> list[str]:
         """The formats on offer. One that opens everywhere comes first."""
         own = self.photos[0].suffix
-        return list(dict.fromkeys(["jpg" if own in ("jpg", "heic") else "png", "jpg", "png", own]))
+        return list(dict.fromkeys(["jpg" if own in ("jpg", "heic", "avif") else "png", "jpg", "png", own]))
 
     def store(self, photo: Photo) -> None:
         """Only the edit: a download applies it to the original, and so equals what the commands write."""

@@ -128,7 +128,10 @@ class Room:
                 look.store(removal.photo)
 
     async def _run[T](self, job: str, work: Callable[[], T]) -> T:
-        return await asyncio.wrap_future(self.workers[job].submit(work))
+        try:
+            return await asyncio.wrap_future(self.workers[job].submit(work))
+        except asyncio.CancelledError as error:  # By Ctrl-C, which deserves no traceback.
+            raise WearlabError("The app has ended. Start it again, and reload this page.") from error
 
     @contextmanager
     def _new_folder(self) -> Iterator[Path]:
