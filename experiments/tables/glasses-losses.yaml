@@ -1,5 +1,6 @@
 # The remover's losses (its Fig. 8)
 like: glasses
+headline: [psnr_glasses, removal_rate_synthetic, removal_rate, damaged_rate, change_outside]
 rows:
   - {label: Pixel, experiment: glasses/pixel, ablates: All}
   - {label: Identity + CAM, experiment: glasses/identity_cam, ablates: All}

@@ -18,6 +18,8 @@ metrics:
   - identity_similarity
   - change_outside
   - change_bare
+headline: [psnr_glasses, removal_rate, damaged_rate, change_outside]
+captions: {source: Input, target: Truth, real: Input}
 by_group: [removal_rate]
 notes:
   - The four pixel metrics are our definition (docs/protocols.md), and reward copying. Changes are in levels of 255.

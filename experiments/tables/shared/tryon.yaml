@@ -4,6 +4,8 @@ then: {experiment: tryon/generator, role: warper}
 baseline: Box on the torso
 metrics:
   [ssim, lpips, fid, kid, mask_iou, fold_over, stretch, flow_error_tucked, flow_error_untucked, flow_error_occluded]
+headline: [ssim, lpips, fid, mask_iou, stretch]
+captions: {other_garment: New garment, worn: Worn garment}
 figures:
   - {title: "Unpaired try-on (the paper's Figs. 5 and 6)", context: [person, other_garment], panels: [unpaired]}
   - {title: "Warped garments beside the worn one (Fig. 7)", context: [garment, worn], panels: [warped]}

@@ -4,21 +4,11 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from wearlab.io.errors import WearlabError
-from wearlab.io.files import FORMATS, check_format, digest
-
-if TYPE_CHECKING:
-    from wearlab.suite.tables.rows import Table
+from wearlab.io.files import FORMATS, check_format
 
 FILE = "votes.sqlite"
-
-
-def study_folder(table: Table) -> Path:
-    """Votes belong to one set of systems: a retrained row starts a new study, and the old one stays on disk."""
-    systems = {row.spec.label: row.results[0].name for row in table.rows if row.results}
-    return table.home / "studies" / f"{table.spec.name}-{digest(systems)[:10]}"
 
 
 class Votes:
@@ -51,9 +41,14 @@ class Votes:
             statement = "INSERT OR IGNORE INTO votes (rater, sample, chosen, place) VALUES (?, ?, ?, ?)"
             database.execute(statement, (rater, sample, chosen, place))
 
-    def answered(self, rater: str) -> set[str]:
+    def take_back(self, rater: str, sample: str) -> None:
         with self._open() as database:
-            return {sample for (sample,) in database.execute("SELECT sample FROM votes WHERE rater = ?", (rater,))}
+            database.execute("DELETE FROM votes WHERE rater = ? AND sample = ?", (rater, sample))
+
+    def answered(self, rater: str) -> dict[str, str]:
+        """The method chosen for each sample, oldest first."""
+        with self._open() as database:
+            return dict(database.execute("SELECT sample, chosen FROM votes WHERE rater = ? ORDER BY rowid", (rater,)))
 
     @classmethod
     def tally(cls, folder: Path) -> tuple[dict[str, int], int]:

@@ -1,24 +1,16 @@
-"""A table as Markdown, CSV, LaTeX and HTML. Every label passes through the format's own escaping."""
+"""A table as Markdown and CSV. Every label passes through the format's own escaping."""
 
-import base64
 import re
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Iterable
 from statistics import fmean, stdev
 from typing import TYPE_CHECKING, Any
 
 from wearlab.io.spreadsheet import to_csv
-from wearlab.suite.tables import layout
+from wearlab.suite.tables import layout, wording
+from wearlab.suite.tables.layout import Cell, Grid
 
 if TYPE_CHECKING:
     from wearlab.suite.tables.summary import Summary
-
-LATEX = {
-    **{mark: f"\\{mark}" for mark in "&%$#_{}"},
-    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"},
-    **{"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "]": "{]}", "*": "{*}", "\n": " "},
-    **{"±": r"$\pm$", "↑": r"$\uparrow$", "↓": r"$\downarrow$", "×": r"$\times$"},
-}
 
 
 def escape_markdown(text: str) -> str:
@@ -26,21 +18,31 @@ def escape_markdown(text: str) -> str:
     return re.sub(r"[\\`*_|<>&$~]|\](?=[(\[])", lambda mark: f"\\{mark[0]}", " ".join(text.split()))
 
 
-def escape_latex(text: str) -> str:
-    return text.translate(str.maketrans(LATEX))
+def markdown_grid(grid: Grid) -> str:
+    def shown(cell: Cell) -> str:
+        return f"**{escape_markdown(cell.text)}**" if cell.mark == "best" else escape_markdown(cell.text)
+
+    lines = [map(escape_markdown, grid.header), ["---"] * len(grid.header), *(map(shown, row) for row in grid.rows)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-def markdown(summary: Summary, level: int = 1) -> str:
-    def line(cells: Sequence[str]) -> str:
-        return f"| {' | '.join(map(escape_markdown, cells))} |"
+def markdown_list(items: Iterable[str]) -> str:
+    return "\n".join(f"- {escape_markdown(item)}" for item in items)
 
-    blocks = [f"{'#' * level} {escape_markdown(summary['title'])}", escape_markdown(layout.caption(summary))]
-    for index, grid in enumerate(layout.grids(summary)):
-        blocks += [f"{escape_markdown(grid.title)}:"] * bool(index)
-        blocks.append("\n".join([line(grid.header), "|---" * len(grid.header) + "|", *map(line, grid.rows)]))
-    blocks.append("\n".join(f"- {escape_markdown(note)}" for note in layout.notes(summary)))
-    listed = (f"    {' '.join(f'{command}  # {label}'.splitlines())}" for label, command in layout.commands(summary))
-    return "\n\n".join([*blocks, "The command behind each row:", "\n".join(listed)]) + "\n"
+
+def markdown(summary: Summary) -> str:
+    main = layout.main_grid(summary)
+    leads = (f"{lead.score}: {lead.label}, {lead.value}. {lead.remark}" for lead in wording.leads(summary))
+    claims = (f"{text}: {verdict}. {detail}" for text, verdict, detail in wording.claims(summary))
+    blocks = [f"# {escape_markdown(summary['title'])}", escape_markdown(wording.caption(summary))]
+    blocks += [escape_markdown(wording.answer(summary)), markdown_list(leads), markdown_grid(main) if main.rows else ""]
+    blocks.append(markdown_list([*wording.warnings(summary), *wording.gaps(summary)]))
+    blocks += ["## Claims, at this scale", markdown_list(claims)] if summary["claims"] else []
+    for grid in layout.further_grids(summary):
+        blocks += [f"## {escape_markdown(grid.title)}", markdown_grid(grid)]
+    listed = (f"    {' '.join(f'{command}  # {label}'.splitlines())}" for label, command in wording.commands(summary))
+    blocks += ["## Notes", markdown_list(wording.notes(summary)), "## Commands", wording.WHERE, "\n".join(listed)]
+    return "\n\n".join(filter(None, blocks)) + "\n"
 
 
 def csv(summary: Summary) -> str:
@@ -49,6 +51,7 @@ def csv(summary: Summary) -> str:
     baseline = summary["baseline"]
     records: list[dict[str, Any]] = [{"method": baseline["label"], "status": "measured"}]
     records[0] |= {metric: baseline["scores"].get(metric) for metric in summary["metrics"]}
+    records = records if baseline["scores"] else []
     for row in summary["rows"]:
         record = {"method": row["label"], "status": row["status"], "seeds": len(row["runs"]), "against": row["ablates"]}
         for metric, values in row["seeds"].items():
@@ -63,42 +66,7 @@ def csv(summary: Summary) -> str:
             }
         record |= dict(zip(("preferred", "preferred_low", "preferred_high"), row["preference"] or ()))
         record |= {f"published_{metric}": value for metric, value in row["published"].items()}
+        record |= {"precision": " and ".join(row.get("precision", ())), "stored_code": row.get("stored_code")}
         records.append({**record, "note": row["reason"], "command": "; ".join(row["commands"])})
     about = {"scale": summary["scale"], "data": summary["data"]["origin"], "protocol": summary["protocol"].get("name")}
     return to_csv(pd.DataFrame(records).assign(**about))
-
-
-def latex(summary: Summary) -> str:
-    """A document that compiles as it is. Each `table` environment can be lifted into a paper."""
-
-    def line(cells: Sequence[str]) -> str:
-        return " & ".join(map(escape_latex, cells)) + r" \\"
-
-    lines = [r"\documentclass{article}", r"\usepackage[margin=2cm]{geometry}", r"\usepackage{booktabs,graphicx}"]
-    lines += [r"\newsavebox{\tablebox}", r"\begin{document}"]
-    for index, grid in enumerate(layout.grids(summary)):
-        caption = f"{grid.title}. {layout.caption(summary)}" if index == 0 else f"{grid.title}."
-        lines += [r"\begin{table}[ht]\centering", rf"\caption{{{escape_latex(caption)}}}", r"\sbox{\tablebox}{%"]
-        lines += [rf"\begin{{tabular}}{{l{'c' * (len(grid.header) - 1)}}}", r"\toprule", line(grid.header), r"\midrule"]
-        lines += [*map(line, grid.rows), r"\bottomrule", r"\end{tabular}}"]
-        lines += [
-            r"\ifdim\wd\tablebox>\linewidth\resizebox{\linewidth}{!}{\usebox{\tablebox}}\else\usebox{\tablebox}\fi"
-        ]
-        lines += [r"\end{table}"]
-    remarks = [*layout.notes(summary), *(f"{label}: {command}" for label, command in layout.commands(summary))]
-    lines += [r"\footnotesize\raggedright", *(escape_latex(remark) + r"\par" for remark in remarks)]
-    return "\n".join([*lines, r"\end{document}"]) + "\n"
-
-
-def html(summary: Summary, figures: Sequence[tuple[str, Path]]) -> str:
-    from jinja2 import Environment, PackageLoader
-
-    template = Environment(loader=PackageLoader(__package__), autoescape=True).get_template("report.html")
-    return template.render(
-        title=summary["title"],
-        caption=layout.caption(summary),
-        grids=layout.grids(summary),
-        notes=layout.notes(summary),
-        commands=layout.commands(summary),
-        figures=[(title, base64.b64encode(path.read_bytes()).decode()) for title, path in figures],
-    )

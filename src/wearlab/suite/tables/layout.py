@@ -1,150 +1,152 @@
-"""What a table's documents say, as plain text cells and notes. Each format escapes them in its own way."""
+"""A table's grids, as cells of plain text. Each format escapes and marks them in its own way."""
 
 from dataclasses import dataclass
 from statistics import fmean, stdev
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from wearlab.io.datasets import BUILT_IN
+from wearlab.suite.tables.spec import HEADLINES
+from wearlab.suite.tables.statistics import NOT_MEASURED
 
 if TYPE_CHECKING:
     from wearlab.suite.tables.summary import Summary
 
-NOT_MEASURED = "not measured"
+
+class Cell(NamedTuple):
+    text: str
+    mark: str = ""  # best, baseline, failed, absent or tie.
 
 
 @dataclass
 class Grid:
     title: str
     header: list[str]
-    rows: list[list[str]]
+    rows: list[list[Cell]]
+
+
+ABSENT, FAILED = Cell(NOT_MEASURED, "absent"), Cell("failed", "failed")
 
 
 def heading(style: dict[str, Any]) -> str:
     return f"{style['title']} {'↓' if style['lower'] else '↑'}"
 
 
-def _cell(values: list[float], digits: int) -> str:
-    if not values:
-        return NOT_MEASURED
+def number(values: list[float], digits: int) -> str:
     return f"{fmean(values):.{digits}f}" + (f" ± {stdev(values):.{digits}f}" if len(values) > 1 else "")
 
 
-def main_grid(summary: Summary) -> Grid:
-    metrics, rows = summary["metrics"], summary["rows"]
-    published = [metric for metric in metrics if any(metric in row["published"] for row in rows)]
-    preferred = ["Preferred ↑"] * bool(summary["study"])
-    header = ["Method", *map(heading, metrics.values()), *preferred]
-    published += ["preference"] * any("preference" in row["published"] for row in rows)
-    header += [f"Published {metrics[m]['title'] if m in metrics else m}" for m in published]
-    baseline = summary["baseline"]
-    values = [[value] if (value := baseline["scores"].get(metric)) is not None else [] for metric in metrics]
-    cells = [[baseline["label"], *(_cell(v, style["digits"]) for v, style in zip(values, metrics.values()))]]
-    cells[0] += [""] * (len(header) - len(cells[0]))
+def measured(summary: Summary) -> list[str]:
+    """The scores that some row has a value for. Others get a line that says why, and no column."""
+    return [metric for metric in summary["metrics"] if any(row["seeds"][metric] for row in summary["rows"])]
+
+
+def headline(summary: Summary) -> list[str]:
+    return summary.get("headline") or measured(summary)[:HEADLINES]
+
+
+def _shown_rows(summary: Summary) -> list[dict[str, Any]]:
+    return [row for row in summary["rows"] if row["status"] != NOT_MEASURED]
+
+
+def _labels(summary: Summary) -> list[Cell]:
+    label = summary["baseline"]["label"]
+    baseline = Cell(label if "baseline" in label.lower() else f"{label} (trivial baseline)", "baseline")
+    return [baseline] * bool(summary["baseline"]["scores"]) + [Cell(row["label"]) for row in _shown_rows(summary)]
+
+
+def _scores(summary: Summary, metric: str) -> list[Cell]:
+    """One cell for each of `_labels`. The best is chosen among the rows, to the digits shown."""
+    style, rows, cells = summary["metrics"][metric], _shown_rows(summary), []
+    means = {row["label"]: round(fmean(v), style["digits"]) for row in rows if (v := row["seeds"][metric])}
+    best = (min if style["lower"] else max)(means.values()) if len(means) > 1 else None
+    if baseline := summary["baseline"]["scores"]:
+        value = baseline.get(metric)
+        cells.append(ABSENT if value is None else Cell(number([value], style["digits"]), "baseline"))
     for row in rows:
-        line = [
-            "failed" if row["status"] == "failed" else _cell(row["seeds"][m], s["digits"]) for m, s in metrics.items()
-        ]
-        share = "{:.1%} [{:.1%}, {:.1%}]".format(*row["preference"]) if row["preference"] else NOT_MEASURED
-        cells.append(
-            [row["label"], *line, *[share] * len(preferred), *(str(row["published"].get(m, "")) for m in published)]
-        )
-    return Grid(summary["title"], header, cells)
+        if values := row["seeds"][metric]:
+            cells.append(Cell(number(values, style["digits"]), "best" if means[row["label"]] == best else ""))
+        else:
+            cells.append(FAILED if row["status"] == "failed" else ABSENT)
+    return cells
+
+
+def _shares(shares: list[list[float] | None]) -> list[Cell]:
+    best = max(share[0] for share in shares if share)
+    return [
+        Cell("{:.1%} [{:.1%}, {:.1%}]".format(*share), "best" if share[0] == best else "")
+        if share
+        else Cell("not in the study", "absent")
+        for share in shares
+    ]
+
+
+def main_grid(summary: Summary) -> Grid:
+    columns = [("Method", _labels(summary))]
+    columns += [(heading(summary["metrics"][metric]), _scores(summary, metric)) for metric in headline(summary)]
+    if any(shares := [row["preference"] for row in _shown_rows(summary)]):
+        columns.append(("Preferred ↑", [Cell("", "baseline")] * bool(summary["baseline"]["scores"]) + _shares(shares)))
+    rows = [list(row) for row in zip(*(cells for _, cells in columns))]
+    return Grid(summary["title"], [title for title, _ in columns], rows)
+
+
+def other_scores_grid(summary: Summary) -> Grid:
+    """A line for each score, since there are more scores than methods."""
+    rest = [metric for metric in measured(summary) if metric not in headline(summary)]
+    rows = [[Cell(heading(summary["metrics"][metric])), *_scores(summary, metric)] for metric in rest]
+    return Grid("Other scores", ["Score", *(cell.text for cell in _labels(summary))], rows)
 
 
 def difference_grid(summary: Summary) -> Grid:
+    def cell(interval: dict[str, float] | None, digits: int) -> Cell:
+        if not interval:
+            return ABSENT
+        text = "{mean:+.{0}f} [{low:+.{0}f}, {high:+.{0}f}]".format(digits, **interval)
+        return Cell(f"{text}, a tie", "tie") if interval["low"] <= 0 <= interval["high"] else Cell(text)
+
     rows = [row for row in summary["rows"] if any(entry["interval"] for entry in row["against"].values())]
-    metrics = {m: s for m, s in summary["metrics"].items() if any(row["against"][m]["interval"] for row in rows)}
-
-    def cell(interval: dict[str, float] | None, digits: int) -> str:
-        return "{mean:+.{0}f} [{low:+.{0}f}, {high:+.{0}f}]".format(digits, **interval) if interval else NOT_MEASURED
-
+    styles = {metric: summary["metrics"][metric] for metric in (*headline(summary), *measured(summary))}
     cells = [
-        [row["label"], row["ablates"], *(cell(row["against"][m]["interval"], s["digits"]) for m, s in metrics.items())]
-        for row in rows
+        [Cell(heading(style)), *(cell(row["against"][metric]["interval"], style["digits"]) for row in rows)]
+        for metric, style in styles.items()
+        if any(row["against"][metric]["interval"] for row in rows)
     ]
     title = "Differences, with 95% paired bootstrap intervals over test images"
-    return Grid(title, ["Method", "Against", *map(heading, metrics.values())], cells)
+    return Grid(title, ["Score", *(f"{row['label']} against {row['ablates']}" for row in rows)], cells)
 
 
-def claim_grid(summary: Summary) -> Grid:
-    def detail(claim: dict[str, Any]) -> str:
-        return "; ".join(
-            f"{summary['metrics'].get(m, {'title': m})['title']}: {v}" for m, v in claim["by_metric"].items()
+def study_grids(summary: Summary) -> list[Grid]:
+    """The studies beyond the one in the main grid."""
+    return [
+        Grid(
+            f"Preferred among {', '.join(study['shares'])}",
+            ["Method", "Preferred ↑"],
+            [[Cell(label), cell] for label, cell in zip(study["shares"], _shares([*study["shares"].values()]))],
         )
+        for study in (summary["study"] or {}).get("others", [])
+    ]
 
-    cells = [[claim["text"], claim["verdict"], detail(claim)] for claim in summary["claims"]]
-    return Grid("The paper's claims, at this scale", ["Claim", "Verdict", "By score"], cells)
+
+def published_grid(summary: Summary) -> Grid:
+    rows = [row for row in summary["rows"] if row["published"]]
+    metrics = dict.fromkeys(metric for row in rows for metric in row["published"])
+    header = [f"Published {summary['metrics'].get(metric, {'title': metric})['title']}" for metric in metrics]
+    cells = [[Cell(row["label"]), *(Cell(str(row["published"].get(m, ""))) for m in metrics)] for row in rows]
+    return Grid("Published values, which cannot be ranked against the measured ones", ["Method", *header], cells)
 
 
 def group_grids(summary: Summary) -> list[Grid]:
     grids = []
     for metric, style in summary["metrics"].items():
-        rows = [row for row in summary["rows"] if metric in row["groups"]]
-        counts = {name: entry["count"] for row in rows for name, entry in row["groups"][metric].items()}
+        rows = {row["label"]: row["groups"][metric] for row in summary["rows"] if metric in row["groups"]}
+        counts = {name: entry["count"] for groups in rows.values() for name, entry in groups.items()}
         cells = [
-            [
-                name,
-                str(count),
-                *(
-                    _cell([e["mean"]] if (e := row["groups"][metric].get(name)) else [], style["digits"])
-                    for row in rows
-                ),
-            ]
+            [Cell(name), Cell(str(count))]
+            + [Cell(number([g[name]["mean"]], style["digits"])) if name in g else ABSENT for g in rows.values()]
             for name, count in counts.items()
         ]
-        title = f"{style['title']}, by the condition classifier's guess"
-        grids.append(Grid(title, ["Group", "Faces", *(row["label"] for row in rows)], cells))
+        grids.append(Grid(f"{style['title']}, by the condition classifier's guess", ["Group", "Faces", *rows], cells))
     return grids
 
 
-def grids(summary: Summary) -> list[Grid]:
-    found = [main_grid(summary), difference_grid(summary), claim_grid(summary), *group_grids(summary)]
-    return [grid for grid in found if grid.rows]
-
-
-def caption(summary: Summary) -> str:
-    origin, seeds = summary["data"]["origin"], summary["seeds"]
-    data = "the built-in procedural data, not photos" if origin == BUILT_IN else f"the data set {origin}"
-    spread = (
-        f"mean ± standard deviation over {seeds} seeds" if seeds > 1 else "one seed, so intervals leave out seed noise"
-    )
-    return f"Scale {summary['scale']} on {data}; {spread}."
-
-
-def notes(summary: Summary) -> list[str]:
-    protocol, rows, found = summary["protocol"], summary["rows"], list(summary["notes"])
-    if protocol:
-        facts = {key: value for key, value in protocol.items() if isinstance(value, str | list) and key != "name"}
-        facts |= {f"{file} weights": sha256[:8] for file, sha256 in protocol["weights"].items() if sha256}
-        found.append(
-            f"Protocol {protocol['name']}: {'; '.join(f'{k} {v}'.replace('_', ' ') for k, v in facts.items())}."
-        )
-        by_count: dict[int, list[str]] = {}
-        for metric, style in summary["metrics"].items():
-            if metric in protocol["samples"]:
-                by_count.setdefault(protocol["samples"][metric], []).append(style["title"])
-        counts = (f"{count} for {', '.join(titles)}" for count, titles in by_count.items())
-        found.append(f"Test images: {'; '.join(counts)}.")
-        if judge := protocol.get("judge"):
-            fooled = max(value for name, value in judge.items() if name.startswith("called_bare"))
-            found.append(
-                f"The judge is right on {judge['right_bare']:.1%} of real bare faces and {judge['right_glasses']:.1%} "
-                f"of real wearers, and calls at most {fooled:.1%} of any kind of damage bare."
-            )
-    if sources := {row["source"] for row in rows if row["published"]}:
-        found.append(
-            f"Published values ({'; '.join(sorted(filter(None, sources)))}) are for the full data under their authors' "
-            "protocols. They cannot be ranked against the measured columns."
-        )
-    if study := summary["study"]:
-        how = f"{study['votes']} votes by {study['raters']} raters, with 95% Wilson intervals"
-        none = f"nobody has voted yet; run wearlab study {summary['name']}"
-        found.append(f"Preferred: {how if study['votes'] else none}.")
-    found += [f"{row['label']}: {row['status']}. {row['reason']}" for row in rows if row["reason"]]
-    reasons = (why for row in rows for metric, why in row["not_measured"].items() if metric in summary["metrics"])
-    return found + [f"Not measured: {why}" for why in dict.fromkeys(reasons)]
-
-
-def commands(summary: Summary) -> list[tuple[str, str]]:
-    scored = [(row["label"], f"wearlab score {row['outside']}") for row in summary["rows"] if row["outside"]]
-    return [(row["label"], command) for row in summary["rows"] for command in row["commands"]] + scored
+def further_grids(summary: Summary) -> list[Grid]:
+    found = [other_scores_grid(summary), difference_grid(summary), *study_grids(summary), *group_grids(summary)]
+    return [grid for grid in (*found, published_grid(summary)) if grid.rows]

@@ -1,42 +1,70 @@
 """From a table's rows to the runs and outside folders behind them. Planning here never imports torch."""
 
 import copy
-from collections.abc import Sequence
+import shlex
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from wearlab.io.errors import Unavailable, WearlabError
-from wearlab.io.files import bundled_dir, digest, fingerprint, read_json, write_json, write_text
-from wearlab.io.images import list_images
+from wearlab.io.files import bundled_dir, digest, read_json
 from wearlab.io.runs import Run
-from wearlab.io.spreadsheet import to_csv
 from wearlab.suite.catalogue import read_yaml
 from wearlab.suite.config import key_of
 from wearlab.suite.launch import execute, finish
 from wearlab.suite.plan import SCOPED, SHARED, Planner, graph, is_done
 from wearlab.suite.scoring import needed_to_score, open_scoring, scored_like
+from wearlab.suite.tables import stored
+from wearlab.suite.tables.outside import as_argument, contents, labelled_folder
 from wearlab.suite.tables.spec import RowSpec, TableSpec, load_table
+
+if TYPE_CHECKING:
+    import numpy as np
+
+# (names, count) → each panel's uint8 HWC pictures of the named samples or, without names, of the first `count`.
+type Pictures = Callable[[tuple[str, ...], int], dict[str, list[np.ndarray]]]
 
 
 @dataclass
 class Row:
     spec: RowSpec
     runs: list[Run] = field(default_factory=list)  # The scored run of each seed.
-    outside: Path | None = None  # Or a folder of outputs, with one run that only lends its test set.
+    outside: Path | None = None  # Or a folder of outputs, with at most one run, which only lends its test set.
+    commands: list[str] = field(default_factory=list)  # What gives each of its results, without the table.
     results: list[Path] = field(default_factory=list)  # Folders holding metrics.json and per_image.csv.
     status: str = "measured"  # Or "not measured", or "failed".
     reason: str = ""
-
-    def evaluation(self) -> tuple[Any, Any]:
-        """The first seed's Evaluation and system, for pictures."""
-        return open_scoring(self.runs[0], self.outside)
+    system: str = ""  # Changes when, and only when, another system stands behind the row's pictures.
+    pictures: Pictures = lambda names, count: {}
 
 
-class Table:
-    def __init__(self, name: str, overrides: Sequence[str], seeds: int = 1, external: Sequence[str] = ()) -> None:
+@dataclass
+class Comparison:
+    """Systems that are scored alike: all that a table's documents are drawn from."""
+
+    spec: TableSpec
+    rows: list[Row]
+    data: dict[str, Any]  # Its `origin` names the test images.
+    scale: str | None = None
+    seeds: int = 1
+    home: Path = Path("runs")
+    study_command: str = ""
+
+    def runs(self) -> list[Run]:
+        """Every run that must finish."""
+        own = [run for row in self.rows if not row.outside for run in row.runs]
+        return own + [need for row in self.rows if row.outside for run in row.runs for need in needed_to_score(run)]
+
+
+class Table(Comparison):
+    def __init__(
+        self, table: str | TableSpec, overrides: Sequence[str], seeds: int = 1, external: Sequence[str] = ()
+    ) -> None:
         self.planner = Planner()
-        self.spec: TableSpec = copy.deepcopy(load_table(name, self.planner.composer.catalogue))
+        catalogue = self.planner.composer.catalogue
+        self.spec = copy.deepcopy(load_table(table, catalogue) if isinstance(table, str) else table)
         self.seeds, self.overrides, self.applied = seeds, list(overrides), set[str]()
         if reserved := [o for o in overrides if key_of(o) in ("seed", "run_dir", "experiment")]:
             raise WearlabError(f"A table sets {key_of(reserved[0])} for each run itself. Use --seeds, or runs=DIR.")
@@ -50,27 +78,31 @@ class Table:
             raise Unavailable(f"No row of {self.spec.name} can run. {self.rows[0].reason}")
         self.config = planned[0].config
         self.home = Path(self.config["runs"]).expanduser().absolute()
+        self.scale, self.data = self.config["scale"]["name"], self.config["source"]
+        if isinstance(table, str):
+            outside = [word for entry in external for word in ("--external", entry)]
+            self.study_command = shlex.join(["wearlab", "study", table, *outside, *self._as_options(overrides)])
+
+    @staticmethod
+    def _as_options(overrides: Sequence[str]) -> list[str]:
+        """For the commands that have --scale, whose default would otherwise be given too."""
+        scales = [override.partition("=")[2] for override in overrides if key_of(override) == "scale"]
+        return [*(["--scale", scales[-1]] if scales else []), *(o for o in overrides if key_of(o) != "scale")]
 
     def _outside_folders(self, external: Sequence[str]) -> dict[str, Path]:
+        if external and not self.spec.task:
+            raise WearlabError(f"{self.spec.name} names no `task`, so it cannot score outside folders. Add one.")
         folders = {}
         for entry in external:
-            # The label may hold "=" too, so the folder is the longest tail that exists.
-            cuts = [
-                i for i, mark in enumerate(entry) if mark == "=" and i and Path(entry[i + 1 :]).expanduser().is_dir()
-            ]
-            if not cuts or cuts[0] == len(entry) - 1 or not self.spec.task:
-                raise WearlabError(
-                    f"--external {entry}: give LABEL=FOLDER with a folder that exists, on a table with a `task`."
-                )
-            label = entry[: cuts[0]]
+            label, folder = labelled_folder(entry)
             spec = next((row for row in self.spec.rows if row.label.lower() == label.lower()), None)
             if spec is None:
-                self.spec.rows.append(spec := RowSpec(label, ablates=self.spec.rows[-1].label))
+                own = [row for row in self.spec.rows if row.experiment]
+                against = own[-1:] or self.spec.rows[:1]
+                self.spec.rows.append(spec := RowSpec(label, ablates=against[0].label if against else None))
             if spec.experiment or spec.label in folders:
-                raise WearlabError(
-                    f"--external {entry}: the table already has a row '{spec.label}'. Choose another label."
-                )
-            folders[spec.label] = Path(entry[cuts[0] + 1 :]).expanduser().absolute()
+                raise WearlabError(f"{entry}: the table already has a row '{spec.label}'. Choose another label.")
+            folders[spec.label] = folder
         return folders
 
     @staticmethod
@@ -87,9 +119,12 @@ class Table:
         shared = [override for override in self.overrides if self._global(override)]
         if outside:
             lender = scored_like(self.spec.task or "")
-            return Row(spec, [self.planner.plan(lender, [*shared, *self._reaching(lender)])], outside)
+            run = self.planner.plan(lender, given := [*shared, *self._reaching(lender)])
+            words = [as_argument(outside), "--task", str(self.spec.task), *self._as_options(self._used(run, given))]
+            return Row(spec, [run], outside.absolute(), [shlex.join(["wearlab", "score", *words])])
         if spec.experiment is None:
-            how = f"Run its authors' code on the test split, and add --external '{spec.label}=FOLDER'."
+            option = shlex.quote(f"{spec.label}=FOLDER") if "'" in spec.label else f"'{spec.label}=FOLDER'"
+            how = f"Run its authors' code on the test split, and add --external {option}."
             return Row(spec, status="not measured", reason=how)
         experiment, overrides = spec.experiment, [*spec.overrides, *self._reaching(spec.experiment)]
         if then := self.spec.then:
@@ -103,46 +138,70 @@ class Table:
         for run in (run for wave in graph(runs) for run in wave):
             own = run in runs or run.name == spec.experiment
             run.config["place"] = {"table": self.spec.name, "row": spec.label if own else run.name}
-        return Row(spec, runs)
+        words = ["wearlab", "train", f"experiment={experiment}", *self._used(runs[0], [*overrides, *shared])]
+        return Row(spec, runs, commands=[shlex.join([*words, f"seed={seed}"]) for seed in range(self.seeds)])
 
-    def runs(self) -> list[Run]:
-        """Every run that must finish."""
-        return [run for row in self.rows for run in (needed_to_score(row.runs[0]) if row.outside else row.runs)]
+    def _used(self, run: Run, overrides: Sequence[str]) -> list[str]:
+        """Without the overrides that are meant for other rows, which a command for this run alone would refuse."""
+        names = {each.name for wave in graph([run]) for each in wave}
 
-    def complete(self) -> None:
-        """Train and score what is missing, and note how each row fared."""
+        def reaches(override: str) -> bool:
+            if not (scoped := SCOPED.fullmatch(override)):
+                return True
+            return scoped[1] in names or (scoped[1] == "all" and any(self.planner.has(n, scoped[2]) for n in names))
+
+        return list(filter(reaches, overrides))
+
+    def complete(self, train: bool = True) -> None:
+        """Train and score what is missing, and note how each row fared. Without `train`, rows that need it are left."""
         for row in self.rows:
-            if row.outside:  # First, so that a wrong folder is named before hours of training.
-                row.results = [self._score_outside(row, row.outside)]
-        failures = execute(self.runs())
-        for row in self.rows:
-            causes = [failures[run.folder] for wave in graph(row.runs) for run in wave if run.folder in failures]
-            if causes and not row.outside:
+            needed = needed_to_score(row.runs[0]) if row.outside else row.runs
+            if not (train or all(run.trained for run in needed)):
+                row.status, row.reason = "not measured", "It is not trained."
+            elif row.outside:  # First, so that a wrong folder is named before hours of training.
+                self._score_outside(row, row.outside)
+        own = [row for row in self.rows if row.status == "measured" and not row.outside]
+        for run in (run for row in own for run in row.runs):
+            stored.discard_if_damaged(run.folder)
+        failures = execute([run for row in own for run in row.runs])
+        for row in own:
+            if causes := [failures[run.folder] for wave in graph(row.runs) for run in wave if run.folder in failures]:
                 row.status, row.reason = "failed", causes[0]
-            elif not row.outside:
-                row.results = [run.folder for run in row.runs]
+            else:
+                row.results, row.system = [run.folder for run in row.runs], row.runs[0].folder.name
+                row.pictures = _pictures(row.runs[0], None)
 
-    def _score_outside(self, row: Row, outside: Path) -> Path:
-        run = row.runs[0]
-        pictures = list_images(outside, recursive=True)
-        key = [
-            fingerprint(pictures),
-            [str(p.relative_to(outside.parent)) for p in pictures],
-            run.id,
-            run.config["scoring_id"],
-        ]
-        folder = self.home / "outside" / digest(key)[:12]
-        if not (folder / "metrics.json").exists():
+    def _score_outside(self, row: Row, outside: Path) -> None:
+        def score() -> stored.Result:
             finish(needed_to_score(run))
-            evaluation, system = row.evaluation()
-            metrics, per_image = evaluation.result(system)
-            write_text(folder / "per_image.csv", to_csv(per_image.reset_index()))
-            write_json(folder / "metrics.json", metrics)
-        return folder
+            scoring, system = open_scoring(run, outside)
+            return scoring.result(system)
+
+        run = row.runs[0]
+        row.system = digest([contents(outside), run.config["source"]["fingerprint"]])[:12]
+        key = [row.system, outside.name, run.id, run.config["scoring_id"]]  # The name may say "unpaired".
+        row.results = [stored.scored(self.home / "outside" / digest(key)[:12], score)]
+        row.pictures = _pictures(run, outside)
 
     def schedule(self) -> list[tuple[Run, float | None]]:
         """Each run with the seconds that it should take, or None if it is done."""
         return [(run, None if is_done(run) else estimate(run)) for wave in graph(self.runs()) for run in wave]
+
+
+def _pictures(run: Run, outside: Path | None) -> Pictures:
+    opened = cache(lambda: open_scoring(run, outside))
+
+    def pictures(names: tuple[str, ...], count: int) -> dict[str, list[np.ndarray]]:
+        import torch
+
+        from wearlab.nn.pixels import to_uint8
+
+        scoring, system = opened()
+        with torch.no_grad():
+            panels = scoring.panels(system, names or None, count)
+        return {name: list(to_uint8(panel).permute(0, 2, 3, 1).cpu().numpy()) for name, panel in panels.items()}
+
+    return pictures
 
 
 def estimate(run: Run) -> float:

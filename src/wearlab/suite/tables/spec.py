@@ -2,13 +2,14 @@
 
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from wearlab.io.errors import WearlabError, unknown
-from wearlab.io.tasks import Score, tasks
+from wearlab.io.tasks import Score, task, tasks
 from wearlab.suite.catalogue import Catalogue, headline, read_yaml
 
-T = TypeVar("T")
+HEADLINES = 4  # The columns of a table that names no `headline`.
+FIGURE_KINDS = ("grid", "extremes", "curves")
 
 
 @dataclass
@@ -45,14 +46,19 @@ class TableSpec:
     title: str
     rows: list[RowSpec]
     metrics: list[str]
+    headline: list[str] = field(default_factory=list)  # The metrics of the main table. By default, the first few.
     task: str | None = None  # Whose test set outside folders are scored on: tryon or glasses.
     then: dict[str, str] | None = None  # An `experiment` trained on each row's run, which fills its `role`.
     baseline: str = "Trivial baseline"
     claims: list[Claim] = field(default_factory=list)
     figures: list[Figure] = field(default_factory=list)
+    captions: dict[str, str] = field(default_factory=dict)  # What figures and the study call each panel.
     study: dict[str, Any] | None = None  # The `context` panels and the `panel` that raters choose between.
     notes: list[str] = field(default_factory=list)
     by_group: list[str] = field(default_factory=list)  # Metrics to break down by per_image.csv's text columns.
+
+    def caption(self, panel: str) -> str:
+        return self.captions.get(panel) or panel.replace("_", " ").capitalize()
 
 
 def _record[T](kind: type[T], entries: Any, path: Path, **more: Any) -> T:
@@ -64,17 +70,30 @@ def _record[T](kind: type[T], entries: Any, path: Path, **more: Any) -> T:
         ) from error
 
 
+def _shared(catalogue: Catalogue) -> dict[str, Path]:
+    return {file.stem: file for folder in catalogue.folders[::-1] for file in folder.glob("tables/shared/*.yaml")}
+
+
+def task_table(name: str, catalogue: Catalogue) -> TableSpec:
+    """A table with no rows yet, and with the columns and figures that the task's tables share."""
+    path = _shared(catalogue).get(name)
+    content: dict[str, Any] = read_yaml(path) if path else {"metrics": list(task(name).scores)}
+    content |= {"name": "scores", "title": "Scores", "rows": [], "task": name}
+    table = TableSpec(**content)
+    table.figures = [Figure(**figure) for figure in content.get("figures", [])]
+    return table
+
+
 def load_table(name: str, catalogue: Catalogue) -> TableSpec:
     path = Path(name) if name.endswith(".yaml") and Path(name).is_file() else catalogue.tables.get(name)
     if path is None:
         raise unknown("table", name, catalogue.tables)
     content = read_yaml(path)
     if parent := content.pop("like", None):  # Takes whatever it does not say itself from a shared file.
-        places = [path.parent / "shared", *(folder / "tables" / "shared" for folder in catalogue.folders)]
-        shared = {file.stem: file for place in reversed(places) for file in place.glob("*.yaml")}
+        shared = _shared(catalogue) | {file.stem: file for file in (path.parent / "shared").glob("*.yaml")}
         if parent not in shared:
             raise unknown(f"`like` in {path}:", parent, shared)
-        content = read_yaml(shared[parent]) | content
+        content = read_yaml(shared[parent]) | ({"headline": []} if "metrics" in content else {}) | content
     table = _record(TableSpec, content, path, name=path.stem, title=headline(path) or path.stem)
     table.rows = [_record(RowSpec, row, path) for row in content["rows"]]
     table.claims = [_record(Claim, claim, path) for claim in content.get("claims", [])]
@@ -91,9 +110,15 @@ def load_table(name: str, catalogue: Catalogue) -> TableSpec:
     for label in mentioned + [label for claim in table.claims for label in (*claim.order, claim.best)]:
         if label is not None and label not in labels:
             raise unknown(f"row in {path}:", label, labels)
+    for metric in table.headline:
+        if metric not in table.metrics:
+            raise unknown(f"headline score in {path}:", metric, table.metrics)
+    for figure in table.figures:
+        if figure.kind not in FIGURE_KINDS:
+            raise unknown(f"figure kind in {path}:", figure.kind, FIGURE_KINDS)
     return table
 
 
 def metric_style(name: str) -> dict[str, Any]:
     """A column's `title`, `digits`, and whether `lower` is better."""
-    return asdict(next((task.scores[name] for task in tasks().values() if name in task.scores), Score(name)))
+    return asdict(next((each.scores[name] for each in tasks().values() if name in each.scores), Score(name)))

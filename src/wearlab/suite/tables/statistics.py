@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-HOLDS, FAILS, UNTOLD = "holds", "fails", "can't be told"
+HOLDS, FAILS, TIE, UNTOLD, NOT_MEASURED = "holds", "fails", "a tie", "can't be told", "not measured"
+HOLDS_SO_FAR = "holds where measured"
 
 
 def paired_interval(a: pd.Series, b: pd.Series) -> dict[str, Any] | None:
@@ -29,7 +30,9 @@ def verdict(interval: dict[str, Any] | None, seeds_a: list[float], seeds_b: list
     A score with no per-image values (FID) needs three seeds a side that do not overlap.
     """
     if not (seeds_a and seeds_b):
-        return UNTOLD
+        return NOT_MEASURED
+    if interval is not None and interval["low"] <= 0 <= interval["high"]:
+        return TIE
     paired = interval is not None and len(seeds_a) == len(seeds_b)
     gaps = np.subtract(seeds_a, seeds_b) if paired else np.subtract.outer(seeds_a, seeds_b).ravel()
     if interval is not None:
@@ -37,11 +40,17 @@ def verdict(interval: dict[str, Any] | None, seeds_a: list[float], seeds_b: list
     elif min(len(seeds_a), len(seeds_b)) < 3:
         return UNTOLD
     gains = -gaps if lower_is_better else gaps
-    return HOLDS if (gains > 0).all() else FAILS if (gains < 0).all() else UNTOLD
+    return HOLDS if (gains > 0).all() else FAILS if (gains < 0).all() else UNTOLD if interval else TIE
 
 
 def overall(verdicts: list[str]) -> str:
-    return FAILS if FAILS in verdicts else HOLDS if verdicts and set(verdicts) == {HOLDS} else UNTOLD
+    """One verdict for several comparisons. One that fails decides; others that disagree cannot."""
+    measured = set(verdicts) - {NOT_MEASURED}
+    if FAILS in measured:
+        return FAILS
+    if len(measured) != 1:
+        return UNTOLD if measured else NOT_MEASURED
+    return HOLDS_SO_FAR if measured == {HOLDS} and NOT_MEASURED in verdicts else measured.pop()
 
 
 def share_interval(count: int, total: int) -> tuple[float, float]:
