@@ -82,7 +82,7 @@ def _study(path: Path, name: str) -> Iterator[optuna.Study]:
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     with closing(sqlite3.connect(path)) as database:
         try:
-            database.execute("PRAGMA quick_check")
+            database.execute("PRAGMA quick_check").fetchall()
         except sqlite3.DatabaseError as error:
             raise WearlabError(
                 f"{path} is damaged ({error}). Delete it and repeat the command; finished runs are reused."
