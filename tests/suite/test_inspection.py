@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 import pytest
 import torch
 
@@ -45,3 +47,11 @@ def test_the_remover_shows_its_attention_and_conditions(trained, toys):
     assert inspect(run, toys / "face.png", eyes=[(10, 20), (30, 20)]).tensors.face.shape == got.face.shape
     with pytest.raises(WearlabError, match="not a remover"):
         inspect(run.needs["pairs"])
+
+
+@pytest.mark.slow
+def test_without_a_model_file_the_annotator_is_trained(trained, plan, people, tmp_path):
+    run, name = trained("tryon/loc", f"runs={tmp_path}"), people.names("val")[0]
+    with suppress(WearlabError):  # So short a training may find nobody.
+        inspect(run, people.path("person", name), people.path("garment", name))
+    assert plan("tryon/annotator", f"runs={tmp_path}").trained

@@ -4,7 +4,7 @@ import io
 import os
 import sys
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -66,14 +66,14 @@ def inspect(
     opened = run if isinstance(run, Run) else Run.open(Path(run).expanduser())
     opened.require_trained()
     task, place = task_of(opened.config["model"]["kind"], opened.config["data"]["layout"]), pick_device(device)
-    helper = cache(lambda: _helper(task, opened, model, place))
+    helper = partial(_helper, task, opened, model, place)
     return Inspection(f"{opened.name} ({opened.id})", task.code("inspection")(opened, place, helper, *photos, **labels))
 
 
 def _helper(task: Task, run: Run, model: File | None, device: torch.device) -> Any:
     part, experiment = next(iter(task.helpers.items()))
     if model:
-        return read_model(Path(model).expanduser(), device, task.name)[1][part]
+        return read_model(model, device, task.name)[1][part]
     config = run.config
     places = {"runs": config["runs"], "data.root": config["data"]["root"]}
     given = [f"{key}={quoted(path)}" for key, path in places.items() if path]

@@ -22,7 +22,7 @@ STORE = "optuna.db"
 
 def distribution(axis: Override) -> BaseDistribution:
     span = axis.value()
-    if isinstance(span, IntervalSweep):
+    if isinstance(span, IntervalSweep) and span.start is not None and span.end is not None:
         if isinstance(span.start, int) and isinstance(span.end, int):
             return IntDistribution(span.start, span.end, log="log" in span.tags)
         return FloatDistribution(span.start, span.end, log="log" in span.tags)

@@ -43,13 +43,12 @@ class WarpTensors:
         """Rows of titled pictures."""
         longest = max(max(float(flow.norm(dim=1).max()) for flow in (*self.local_flows, *self.global_flows)), 1e-6)
         key = identity_grid(self.person)
-        flat = self.garment + 1 - self.garment_mask
         rows = [
             {
                 "person": self.person,
-                "garment": flat,
+                "garment": self.garment,
                 "visibility mask\n(white hides)": show_mask(self.visibility),
-                "warped garment": self.warped + 1 - self.warped_mask,
+                "warped garment": self.warped,
                 "on the person": self.warped + self.person * (1 - self.warped_mask),
                 f"flow key: full colour is\n{longest / 2:.0%} of the frame": _coloured(key),
             }
@@ -57,8 +56,8 @@ class WarpTensors:
         for name, flows in (("local", self.local_flows), ("global", self.global_flows)):
             sizes = [f"{flow.shape[2]}×{flow.shape[3]}" for flow in flows]
             rows.append({f"{name} flow, {size}": _coloured(flow / longest) for size, flow in zip(sizes, flows)})
-        whole = (rescale(flow, flat.shape[-2:]) for flow in self.local_flows)
-        rows.insert(2, {f"warped by scale {i + 1}": 1 + warp(flow, flat - 1) for i, flow in enumerate(whole)})
+        whole = (rescale(flow, self.garment.shape[-2:]) for flow in self.local_flows)
+        rows.insert(2, {f"warped by scale {i + 1}": warp(flow, self.garment) for i, flow in enumerate(whole)})
         return [row for row in rows if row]
 
 
@@ -67,19 +66,6 @@ def _coloured(flow: Tensor) -> Tensor:
     x, y = flow[0].cpu().numpy()
     hsv = np.dstack([np.arctan2(y, x) / (2 * np.pi) % 1, np.hypot(x, y).clip(0, 1), np.ones_like(x)])
     return torch.from_numpy(hsv_to_rgb(hsv)).permute(2, 0, 1)[None] * 2 - 1
-
-
-class OnDemand:
-    """Stands for a network that is loaded only if it is used: label files may leave it nothing to do."""
-
-    def __init__(self, load: Callable[[], Any]) -> None:
-        self._load = load
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._load(), name)
-
-    def __call__(self, *inputs: Tensor) -> Any:
-        return self._load()(*inputs)
 
 
 def inspect(
@@ -94,8 +80,11 @@ def inspect(
         raise unknown("label", stray[0], LABEL_FILES)
     if len(photos) == 2:
         given = {LABEL_FILES[name]: Path(file) for name, file in labels.items() if file}
-        pipeline = TryOn({"annotator": OnDemand(annotator)}, data["size"], device)
-        sample = pipeline.inputs(Photo(photos[0]), Photo(photos[1]), given)[2]
+        person, garment = map(Photo, photos)
+        # A photo of another shape must be framed, whatever labels it has.
+        labelled = len(given) == len(LABEL_FILES) and abs(person.seen.shape[1] / person.seen.shape[0] - 0.75) < 0.01
+        pipeline = TryOn({"annotator": None if labelled else annotator()}, data["size"], device)
+        sample = pipeline.inputs(person, garment, given)[2]
     elif photos or labels:
         raise WearlabError("Give a person and a garment: inspect(run, person, garment).")
     else:
