@@ -47,11 +47,12 @@ def test_each_state_is_told_and_no_damage_stops_the_list(make, cli):
     write_text(make("d") / "metrics.json", "")
     write_text(make("e") / "config.yaml", "name: [")
     write_text(make("f") / "run.json", "[]")
+    write_text(make("2") / "provenance.json", "")
     write_json(make("1") / "run.json", {"format": 99, "id": "1" * 10})
     write_json(Path("runs/another-tool/run.json"), {"status": "COMPLETED"})
     with locked(running / ".writer.lock"):
         listed = {record["id"][0]: record for record in json.loads(cli("runs", "--json").out)}
-    states = {"a": "finished", "b": "unfinished", "c": "running", **dict.fromkeys("def", "damaged"), "1": "newer"}
+    states = {"a": "finished", "b": "unfinished", "c": "running", **dict.fromkeys("def2", "damaged"), "1": "newer"}
     assert {letter: record["state"] for letter, record in listed.items()} == states
     assert listed["a"]["scores"]["test"].items() <= json.loads((STORED / "metrics.json").read_text())["scores"].items()
     assert listed["a"]["size"] == sum(path.stat().st_size for path in Path(listed["a"]["folder"]).rglob("*.*"))

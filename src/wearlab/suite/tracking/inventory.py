@@ -54,6 +54,11 @@ class Entry:
             self.damaged.append("config.yaml")
         self.run = Run(folder, self.id, self.config, {}, {})
         self.scores = {split: self._scores(split) for split in SPLITS}
+        if (provenance := folder / "provenance.json").exists():
+            try:
+                read_json(provenance)
+            except BROKEN:  # Or a trained run would be pruned as unfinished.
+                self.damaged.append(provenance.name)
         if self.run.trained and self._setting("model", "networks") and not self.run.checkpoint.exists():
             self.damaged.append("checkpoints/last.ckpt")
 
