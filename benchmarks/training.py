@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable
 from itertools import count
 from statistics import median
-from types import SimpleNamespace
 from typing import Any
 from unittest.mock import patch
 
@@ -12,30 +11,33 @@ import torch
 
 from benchmarks.setting import Setting
 from benchmarks.timing import Result, peak_megabytes, plain_layout, timed
-from wearlab.io.kinds import resolve
+from wearlab.io.files import read_json
 from wearlab.io.runs import Run
 from wearlab.nn.build import build
-from wearlab.nn.device import freeze, pick_device
+from wearlab.nn.device import autocast, freeze, pick_device, place
+from wearlab.nn.packing import frozen
+from wearlab.suite.assembly import data_of, module_of
 from wearlab.suite.config import quoted
+from wearlab.suite.fit import fit
 from wearlab.suite.launch import finish
 from wearlab.suite.plan import Planner
 from wearlab.training.data import on_device
-from wearlab.training.fit import fit
 from wearlab.training.method import Method
-from wearlab.training.mirrors import Mirror
 
 MODULES = {"tryon/full": "warper", "tryon/generator": "generator", "glasses/cgan": "remover"}
 # An untrained warper serves the generator, and "unknown" conditions the remover: both cost what real ones do.
-untrained_warper = patch(
-    "wearlab.tryon.gc_vton.module.trained_network",
-    lambda run, name, device: freeze(build(run.config["model"]["networks"][name]), device),
-)
+untrained_warper = patch("wearlab.tryon.gc_vton.module.trained_network", lambda *_: _warper[0])
+_warper: list[Any] = []
 
 
 def planned(setting: Setting, experiment: str, *overrides: str) -> Run:
     given = [f"runs={quoted(setting.home / 'runs')}", "scoring.kind=null", *overrides]
     if experiment.startswith("tryon"):
-        return Planner().plan(experiment, [*given, f"data.root={quoted(setting.people(120))}"])
+        run = Planner().plan(experiment, [*given, f"data.root={quoted(setting.people(120))}"])
+        _warper[:] = [
+            freeze(build(need.config["model"]["networks"]["warper"]), pick_device()) for need in run.needs.values()
+        ]
+        return run
     given += ["needs.classifier=null", "data.conditions=unknown", f"data.root={quoted(setting.faces(330))}"]
     given += ["glasses/pairs:model.mix={attgan:0,stargan:0}", "glasses/pairs:budget.images=64"]
     run = Planner().plan(experiment, given)
@@ -44,22 +46,24 @@ def planned(setting: Setting, experiment: str, *overrides: str) -> Run:
 
 
 def stepper(run: Run, fused: bool) -> Callable[[], Any]:
-    """One step, from reading its batch to the last optimiser."""
+    """One step, from reading its batch to the optimiser."""
     device, steps = pick_device(), count()
-    data, method = resolve(run.config["data"]["kind"])(run), resolve(run.config["model"]["kind"])(run).to(device)
-    optimizers = method.configure_optimizers()
-    for optimizer in optimizers:
-        optimizer.param_groups[0]["fused"] = fused
-    method.trainer, method.manual_backward = (
-        SimpleNamespace(optimizers=optimizers, global_rank=0),
-        torch.Tensor.backward,
-    )
+    data, method = data_of(run), place(module_of(run), device)
+    for module in method.frozen.values():
+        frozen(module, device)
+    optimizer = method.configure_optimizers()["optimizer"]
+    for group in optimizer.param_groups:
+        group["fused"] = fused
 
-    def step() -> Any:
-        batch = data.batch(on_device(data.step(next(steps)), device))
+    def step() -> None:
+        batch = data.on_after_batch_transfer(on_device(data.share(next(steps)), device))
         for name, value in vars(batch).items() if not fused else ():
-            setattr(batch, name, value.contiguous())
-        return method.training_step(batch)
+            setattr(batch, name, value.contiguous() if isinstance(value, torch.Tensor) else value)
+        with autocast(device, run.config["trainer"]["precision"]):
+            losses = method.step_losses(batch)
+        torch.stack([*losses.values()]).sum().backward()
+        optimizer.step()
+        optimizer.zero_grad()
 
     return step
 
@@ -88,14 +92,15 @@ def overhead(setting: Setting, experiment: str) -> list[Result]:
     images = planned(setting, experiment).config["budget"]["images"] // 5
     folder = setting.home / f"overhead-{time.time_ns()}"
     run = planned(setting, experiment, f"budget.images={images}", "trainer.validations=1", f"run_dir={quoted(folder)}")
-    training_step, spent = Method.training_step, []
+    optimizer_step, spent = Method.optimizer_step, []  # Lightning runs both passes inside it.
 
-    def clocked(self: Method, batch: Any) -> Any:
-        start, losses = time.perf_counter(), training_step(self, batch)
+    def clocked(self: Method, *arguments: Any) -> None:
+        start = time.perf_counter()
+        optimizer_step(self, *arguments)
         spent.append(time.perf_counter() - start)
-        return losses
 
-    with patch.object(Method, "training_step", clocked):
-        seconds = fit(run, Mirror(run))["seconds"]
+    with patch.object(Method, "optimizer_step", clocked):
+        fit(run)
+    seconds = read_json(folder / "provenance.json")["seconds"]
     work = f"outside the {MODULES[experiment]}'s steps"
     return [Result(work, [1 - sum(spent) / seconds], "run", 0.1, megabytes=peak_megabytes())]

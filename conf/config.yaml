@@ -4,6 +4,7 @@ defaults:
   - trainer: default
   - logger: csv
   - launcher: local
+  - callbacks: null
   - data: null
   - model: null
   - scoring: null
@@ -14,12 +15,18 @@ defaults:
   - override hydra/hydra_help: null
   - override hydra/output: null
 
-version: 1  # Raise it when a change to the shared training loop or the file readers changes results.
+version: 2  # Raise it when code that run ids leave out changes results, or when a setting is added.
 seed: 0
 runs: runs  # Runs go to RUNS/<experiment>/<scale>-s<seed>-<id>,
 run_dir: null  # unless this names a folder.
+keep_stored: false  # Keep or resume a stored run that has these settings and data, though other code trained it.
+init_from: null  # Start from the weights of a run, a checkpoint or a model file.
+callbacks: {}  # Further Lightning callbacks, each a `_target_` and its arguments.
 
-needs: {}  # Experiments that must be trained first, by role.
+needs: {}  # Experiments that must be trained first, or finished runs' folders, by role.
+passes: {}  # Overrides that reach a role too, besides those that reach all.
+checked_by: null  # The kind of a function that may refuse the run, before anything trains.
+for_scoring: []  # Of a step that builds data: overrides with which it builds only the held-out part.
 requires: []  # What the data must hold, such as wearers.
 one_seed: false  # As a prerequisite, keep seed 0 and serve every seed of a table.
 stand_ins: {}  # If one of these pretrained files is here, the experiment named with it serves instead.

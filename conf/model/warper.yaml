@@ -26,6 +26,7 @@ model:
     preserve: 0
     charbonnier: 0
     total_variation: 0
+  enlarge: ${sized:1,1,2}  # Each flow is supervised at this many times its size: at `paper`, the finest at 256×192.
   ratio_from: worn  # Where NIPR takes h′ and w′: the worn mask, or GlobalNet's (global).
   optimizer:
     lr: ${sized:3.0e-3,1.5e-3,5.0e-4}

@@ -1,3 +1,3 @@
 kind: tryon.warp_scores
 data:
-  size: ${sized:[128,96],[512,384],[512,384]}
+  size: ${swap:${data.size},[256,192],[512,384]}  # The training size, but the paper's in place of `small`'s.

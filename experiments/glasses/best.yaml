@@ -8,6 +8,7 @@ needs:
   pairs: glasses/rendered_pairs
 data:
   kind: glasses.wearer_data
+  augment: true
   wearers: true  # Each pair comes with a real wearer.
   size: ${sized:64,128,256}
 model:

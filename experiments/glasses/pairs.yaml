@@ -3,6 +3,8 @@ defaults:
   - override /data: faces
 
 one_seed: true
+checked_by: glasses.pair_space
+for_scoring: ["model.mix={attgan:0,stargan:0}", budget.images=1]  # Held-out pairs need no editors.
 needs:
   attgan: ${when:${model.mix.attgan},glasses/attgan}
   stargan: ${when:${model.mix.stargan},glasses/stargan}

@@ -20,6 +20,7 @@ model:
       size: ${data.size}
       widths: ${sized:[8,8,16,16,16],[16,32,48,64,96],[32,48,96,128,192]}
       blocks: ${sized:0,0,1}
+  enlarge: 1
   weights:
     perceptual: 0
     visibility: 2

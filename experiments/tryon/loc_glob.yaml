@@ -10,5 +10,5 @@ model:
       blocks: ${..warper.blocks}
       heads: ${..warper.heads}
   weights:
-    global_mask: ${.mask}
+    global_mask: 2  # α3
     consistency: 1  # α5

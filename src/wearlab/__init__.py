@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-__all__ = ["load"]
+__all__ = ["build", "load"]
 
 
 def load(path: str | os.PathLike[str], device: str | None = None) -> Any:
@@ -15,3 +15,14 @@ def load(path: str | os.PathLike[str], device: str | None = None) -> Any:
     from wearlab.inference.loading import load_model  # Only now, so that `wearlab --help` needs no torch.
 
     return load_model(path, device)
+
+
+def build(experiment: str, *overrides: str) -> tuple[Any, Any]:
+    """An experiment's LightningModule and LightningDataModule, for your own `Trainer`.
+
+    Overrides are as on the command line. What the experiment needs, such as a generator's warper, is found among the
+    runs, or else trained first.
+    """
+    from wearlab.suite import building
+
+    return building.build(experiment, overrides)

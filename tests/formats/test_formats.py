@@ -28,7 +28,7 @@ def stored(tmp_path):
 def test_a_run_scores_as_it_did(stored, cli):
     then = Run.open(stored / "run").metrics()["scores"]
     assert json.loads(cli("evaluate", stored / "run", "--json").out)["scores"] == pytest.approx(then, abs=2e-3)
-    checkpoint = checkpoints.latest(stored / "run/checkpoints/last.ckpt")
+    checkpoint = checkpoints.read(checkpoints.latest(stored / "run/checkpoints/last.ckpt"))
     assert checkpoint["images_seen"] == 8 and checkpoint["optimizer_states"][0]["state"] and checkpoint["log"]
 
 
@@ -52,7 +52,7 @@ def test_a_pair_set_and_votes_open_whole(stored):
 def test_newer_formats_are_refused_by_name(stored):
     for path in (stored / "run/run.json", stored / "pairs/pair-set.json"):
         path.write_text(json.dumps({**json.loads(path.read_text()), "format": 2}))
-    torch.save({"format": 2}, stored / "new.ckpt")
+    torch.save({"format": 3}, stored / "new.ckpt")
     with closing(sqlite3.connect(stored / "study/votes.sqlite")) as database:
         database.execute("PRAGMA user_version = 2")
     for what, opening in {
@@ -61,7 +61,7 @@ def test_newer_formats_are_refused_by_name(stored):
         "checkpoint": lambda: checkpoints.latest(stored / "new.ckpt"),
         "votes": lambda: Votes.tally(stored / "study"),
     }.items():
-        with pytest.raises(WearlabError, match=f"{what} format 2"):
+        with pytest.raises(WearlabError, match=f"{what} format [23];"):
             opening()
 
 
@@ -72,3 +72,31 @@ def test_a_checkpoint_runs_no_code(tmp_path):
 
     torch.save({"format": 1, "state_dict": MakesAFolder()}, tmp_path / "last.ckpt")
     assert checkpoints.read(tmp_path / "last.ckpt") is None and not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("experiment", ["tryon/generator", "glasses/gan"])
+def test_runs_of_0_2_0_are_pointed_out_then_resumed_scored_and_exported(experiment, tmp_path, cli, weights_of):
+    """Each was stopped at step 2 of 4. unbroken.json holds what 0.2.0 made of the same command, left alone."""
+    stored = shutil.copytree(Path(__file__).parent / "v0.2.0", tmp_path / "stored")
+    then, (folder,) = (
+        json.loads((stored / "unbroken.json").read_text())[experiment],
+        stored.glob(f"runs/{experiment}/*"),
+    )
+    command = ["train", f"experiment={experiment}", *then["overrides"], f"runs={stored / 'runs'}"]
+    said = cli(*command, "--cfg").err
+    assert f"{folder} has these settings and data" in said and "keep_stored=true to resume" in said
+    assert str(folder) not in cli(*command, "model.optimizer.lr=0.5", "--cfg").err
+
+    cli(*command, "keep_stored=true")
+    assert list(stored.glob(f"runs/{experiment}/*")) == [folder]
+    weights = {key: float(value.double().abs().mean()) for key, value in weights_of(folder).items()}
+    assert weights == pytest.approx(then["weights"], rel=0.01, abs=1e-4)  # Processors differ in their rounding.
+    scores = Run.open(folder).metrics()["scores"]
+    for name in {"ssim", "mask_iou", "psnr_glasses"} & scores.keys():
+        assert scores[name] == pytest.approx(then["scores"][name], rel=0.01)
+    assert "running" not in cli(*command, "keep_stored=true").err
+    exported = Run.open(folder).needs.get("warper", Run.open(folder))
+    cli("export", exported.folder, "--out", tmp_path / "model.safetensors")
+    assert callable(wearlab.load(tmp_path / "model.safetensors")) and callable(
+        wearlab.load(stored / "glasses.safetensors")
+    )

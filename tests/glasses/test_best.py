@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 import torch
 
-from wearlab.glasses.best.data import WearerData
 from wearlab.glasses.best.losses import changed_area
 from wearlab.glasses.pairs.builder import PairBuilder
 from wearlab.glasses.photos.sorting import find_wearers
+from wearlab.suite.assembly import data_of
 
 
 def test_a_black_frame_costs_little_more_to_remove_than_a_faint_one():
@@ -20,7 +20,7 @@ def test_a_black_frame_costs_little_more_to_remove_than_a_faint_one():
 
 
 def test_each_pair_comes_with_a_training_wearer(trained, faces):
-    data = WearerData(trained("glasses/best"))
+    data = data_of(trained("glasses/best"))
     assert data.wearers.names == faces.names("train", wears=True)
     raw = data.draw(range(16))
     assert raw["wearer"].shape == raw["source"].shape

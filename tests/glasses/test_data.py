@@ -11,7 +11,6 @@ from PIL import Image, ImageDraw
 
 from wearlab.glasses.data.folders import FaceFolder
 from wearlab.glasses.data.labelled import LabelledFolder
-from wearlab.glasses.data.paired import PairData
 from wearlab.glasses.geometry import EYES, align
 from wearlab.glasses.pairs import overlays
 from wearlab.glasses.pairs.builder import apportion
@@ -20,7 +19,7 @@ from wearlab.glasses.scoring import damage
 from wearlab.io.errors import WearlabError
 from wearlab.io.files import file_digest
 from wearlab.io.images import write_image
-from wearlab.io.kinds import resolve
+from wearlab.suite.assembly import data_of
 
 
 @pytest.fixture
@@ -70,7 +69,7 @@ def test_no_identity_is_in_two_splits_and_no_test_face_is_trained_on(trained, fa
     held_out = [faces.faces[name] for split in ("val", "test") for name in faces.names(split)]
     photos, people = {file_digest(face.path) for face in held_out}, {face.identity for face in held_out}
     for helper in (*run.needs["pairs"].needs.values(), run.needs["classifier"], run.judges["judge"]):
-        data = resolve(helper.config["data"]["kind"])(helper)
+        data = data_of(helper)
         used = [data.source.faces[name] for name in data.samples("train").names]
         assert used and not photos & {file_digest(face.path) for face in used}
         assert not people & {getattr(face, "identity", None) for face in used}
@@ -79,9 +78,9 @@ def test_no_identity_is_in_two_splits_and_no_test_face_is_trained_on(trained, fa
 
 
 def test_shuffled_labels_are_the_same_labels_on_other_faces(trained, plan):
-    true, shuffled = (PairData(run).labels("train") for run in (trained("glasses/cgan"), plan("glasses/shuffled")))
+    true, shuffled = (data_of(run).labels("train") for run in (trained("glasses/cgan"), plan("glasses/shuffled")))
     assert (true >= 0).all() and sorted(true.tolist()) == sorted(shuffled.tolist())
-    assert (PairData(plan("glasses/gan")).labels("train") == -1).all()
+    assert (data_of(plan("glasses/gan")).labels("train") == -1).all()
 
 
 def test_without_a_classifier_a_conditional_run_says_what_to_fetch(celeba, cli):
@@ -118,7 +117,7 @@ def test_pairs_from_own_frames_resume_and_train_a_remover(celeba, cli, tmp_path,
     assert {path.name: file_digest(path) for path in (out / "glasses").iterdir()} == whole
     assert (out / "glasses/train-000000.png").stat().st_mtime_ns == early
     run = plan("glasses/gan", f"data.root='{out}'")
-    assert not run.needs and len(PairData(run).samples("train")) == 160
+    assert not run.needs and len(data_of(run).samples("train")) == 160
 
 
 def test_a_users_own_paired_folders_train(faces, tmp_path, trained):

@@ -9,13 +9,15 @@ from wearlab.glasses.baselines.module import Direction, ImagePool
 from wearlab.glasses.baselines.networks import EyeSwapper
 from wearlab.glasses.blocks import LIN, DoublingConv, Translation, clamp_rho
 from wearlab.glasses.cgan import networks as ugatit
-from wearlab.glasses.cgan.conditions import FairFace, condition_network, one_hot
+from wearlab.glasses.cgan.conditions import FairFace, one_hot
 from wearlab.glasses.cgan.module import Removed
 from wearlab.glasses.data.paired import PairBatch
 from wearlab.glasses.geometry import eye_box
 from wearlab.io import weights
 from wearlab.io.kinds import resolve
+from wearlab.suite.assembly import module_of
 from wearlab.suite.launch import finish
+from wearlab.training.checkpoints import trained_network
 
 PAPER = ["model.weights.adversarial=0", "model.weights.cam=1000", "model.weights.blend=0", "model.focus=0"]
 
@@ -58,7 +60,7 @@ def test_lin_mixes_instance_and_layer_norm_and_rho_is_clamped():
 
 
 def test_eq_2_by_hand(plan):
-    method = resolve("glasses.removal")(plan("glasses/gan", *PAPER))
+    method = module_of(plan("glasses/gan", *PAPER))
     sure = torch.full((2, 2), 30.0)
     output = Removed(Translation(flat(0.3), cam=sure), Translation(flat(-0.1), cam=0 * sure))
     losses = {name: value.item() for name, value in method.losses(pair(), output).items()}
@@ -68,7 +70,7 @@ def test_eq_2_by_hand(plan):
 
 
 def test_cycle_losses_by_hand(plan):
-    method, batch = resolve("glasses.cycle")(plan("glasses/cyclegan", "model.weights.adversarial=0")), pair()
+    method, batch = module_of(plan("glasses/cyclegan", "model.weights.adversarial=0")), pair()
 
     def brighten(image, _):
         return Translation(image + 0.1)
@@ -83,14 +85,14 @@ def test_cycle_losses_by_hand(plan):
     [("cam", {"encoder", "cam"}), *((term, {"encoder", "cam", "decoder", "head"}) for term in ("pixel", "identity"))],
 )
 def test_each_loss_reaches_its_parts_only(plan, term, reaches):
-    method, batch = resolve("glasses.removal")(plan("glasses/gan")), pair()
+    method, batch = module_of(plan("glasses/gan")), pair()
     batch.source, batch.target = torch.rand(2, 2, 3, 64, 64)
     method.losses(batch, method(batch))[term].backward()
     assert {name.split(".")[2] for name, value in method.named_parameters() if value.grad is not None} == reaches
 
 
 def test_the_pixel_ablation_skips_the_second_pass(plan):
-    assert resolve("glasses.removal")(plan("glasses/pixel"))(pair()).same is None
+    assert module_of(plan("glasses/pixel"))(pair()).same is None
 
 
 def test_ergan_never_sees_the_eyes_that_it_replaces():
@@ -125,7 +127,7 @@ def test_fairfaces_published_file_stands_in_for_training(plan, tmp_path, monkeyp
     x = torch.rand(1, 3, 64, 64)
     assert run.name == "glasses/fairface_published"
     torch.testing.assert_close(
-        condition_network(run, torch.device("cpu")).resnet(x), published(x), atol=1e-3, rtol=1e-3
+        trained_network(run, "classifier", torch.device("cpu")).resnet(x), published(x), atol=1e-3, rtol=1e-3
     )
 
 

@@ -20,8 +20,8 @@ from wearlab.io.errors import WearlabError
 from wearlab.io.images import read_rgb, write_image
 from wearlab.io.photos import Photo
 from wearlab.metrics.scorer import Scorer
+from wearlab.suite.assembly import data_of
 from wearlab.tryon import labels
-from wearlab.tryon.data.module import TryOnData
 from wearlab.tryon.data.viton import VitonFolder, read_parse
 from wearlab.tryon.scoring.photos import score_photos
 
@@ -90,7 +90,7 @@ def test_the_pipeline_and_the_datamodule_give_the_networks_equal_inputs(try_on, 
     name = people.names("test")[0]
     given = {field: people.path(field, name) for field in ("parse", "parts", "pose", "garment_mask")}
     sample = try_on.inputs(Photo(people.path("person", name)), Photo(people.path("garment", name)), given)[2]
-    for field, expected in TryOnData(plan("tryon/generator")).decode(name).items():
+    for field, expected in data_of(plan("tryon/generator")).decode(name).items():
         np.testing.assert_allclose(sample[field], expected, atol=1e-6, err_msg=field)
 
 

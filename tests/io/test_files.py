@@ -94,3 +94,11 @@ def test_the_code_digest_follows_imports_and_ignores_comments(tmp_path, monkeypa
         return kinds.module_digest(["pack.net"])
 
     assert digest("width = 1") == digest('"""Docs."""\nwidth = (1)  # Why.') != digest("width = 2")
+
+
+def test_the_code_digest_is_the_same_under_every_python(tmp_path, monkeypatch):
+    (tmp_path / "golden.py").write_text(
+        "def f[T](x, *, y=1.0):\n    return [f'{x!r:>{y}}' for _ in 'é' if not x]\n", "utf-8"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    assert kinds.module_digest(["golden"]) == "390387e2f826ff2f"

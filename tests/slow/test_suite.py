@@ -54,8 +54,10 @@ def test_every_experiment_takes_steps_at_paper_size(experiment, cli, plan, pretr
     run = plan(experiment, *overrides)
     cli("train", f"experiment={experiment}", *overrides)
     checkpoint = torch.load(run.checkpoint, weights_only=True, mmap=True)
-    for optimizer in checkpoint["optimizer_states"]:
-        assert any(state["step"] == 2 and state["exp_avg"].any() for state in optimizer["state"].values())
+    (optimizer,) = checkpoint["optimizer_states"]
+    for group in optimizer["param_groups"]:
+        states = [optimizer["state"][index] for index in group["params"] if index in optimizer["state"]]
+        assert any(state["step"] == 2 and state["exp_avg"].any() for state in states)
     if experiment not in HELPERS.values():
         shutil.rmtree(run.folder)  # Each is hundreds of megabytes.
 

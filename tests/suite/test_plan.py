@@ -1,12 +1,14 @@
 import shutil
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import pytest
 
 from wearlab.io import kinds
 from wearlab.io.errors import WearlabError
 from wearlab.io.runs import Run
+from wearlab.suite.assembly import data_of
 from wearlab.suite.catalogue import Catalogue
 from wearlab.suite.plan import graph, is_done
 
@@ -32,6 +34,8 @@ def test_every_yaml_runs_through_the_entry_point(cli, plan, experiment):
         ("budget.images=52", True, False),
         ("tryon/full:model.weights.preserve=1", True, True),
         ("seed=1", True, True),
+        ("trainer.gradient_clip_val=1", True, True),
+        ("callbacks=early_stopping", True, False),
     ],
 )
 def test_the_id_hashes_what_decides_the_weights(plan, override, generator, warper):
@@ -51,8 +55,13 @@ def test_the_id_follows_the_data_and_not_its_path(plan, few_people, tmp_path):
     [
         ("tryon.regularisers", True, None),
         ("nn.blocks", True, None),
+        ("training.augment", True, None),
+        ("training.method", True, None),
+        ("io.images", True, None),
         ("metrics.warp", False, True),
-        ("glasses.ugatit", False, False),
+        ("tryon.scoring.runs", False, True),
+        ("training.scoring", False, True),
+        ("glasses.cgan.networks", False, False),
     ],
 )
 def test_edited_code_retrains_or_rescores_what_it_touches(plan, monkeypatch, module, retrains, rescores):
@@ -99,6 +108,22 @@ def test_a_newer_format_is_refused_by_name(tmp_path):
         (["experiment=tryon/full", "data.root=/no/such/folder"], "does not exist"),
         (["experiment=tryon/full", "data.root={empty}"], "cloth-mask/"),
         (["experiment=tryon/loc", "scale=tiny", "+model.weights.typo=1"], "Unknown loss term"),
+        (["experiment=tryon/full", "+ckpt_path=last.ckpt"], "Did you mean init_from"),
+        (["experiment=tryon/full", "+budget.image=3"], "Did you mean budget.images"),
+        (["experiment=tryon/full", "+logger.tags=a"], "Nothing reads the setting 'logger.tags'"),
+        (["experiment=tryon/full", "+model.weights.presrve=0"], "model.weights.preserve"),
+        (["experiment=tryon/generator", "scale=tiny", "+model.windows=3"], "Did you mean model.window"),
+        (["experiment=tryon/generator", "scale=tiny", "+data.augmented=false"], "Did you mean data.augment"),
+        (["experiment=tryon/generator", "scale=tiny", "+model.optimizer.momentum=1"], "Nothing reads"),
+        (["experiment=tryon/generator", "scale=tiny", "+model.networks.generator.width=3"], "generator.widths"),
+        (["experiment=tryon/generator", "scale=tiny", "trainer.max_step=3"], "Did you mean trainer.max_steps"),
+        (
+            ["experiment=tryon/full", "scale=tiny", "+needs.warper=tryon/loc"],
+            "Nothing reads the setting 'needs.warper'",
+        ),
+        (["experiment=tryon/full", "hydra.job.name=x"], "Nothing reads"),
+        (["experiment=tryon/full", "callbacks=early"], "Unknown callbacks"),
+        (["experiment=tryon/full", "init_from=nowhere"], "does not exist"),
         (["-m", "experiment=glob(*)"], "List the values"),
     ],
 )
@@ -124,3 +149,52 @@ def test_planning_never_imports_torch(arguments):
         [sys.executable, "-X", "importtime", "-m", "wearlab", *arguments], capture_output=True, text=True
     )
     assert said.returncode == 0 and "typer" in said.stderr and " torch\n" not in said.stderr
+
+
+@pytest.mark.parametrize("module", ["glasses.scoring.judge", "glasses.scoring.damage", "metrics.scorer"])
+def test_scoring_code_is_no_part_of_a_removers_id(plan, monkeypatch, module):
+    overrides = ("glasses/cgan", "glasses/pairs:model.mix={attgan:0,stargan:0}")
+    before, read = plan(*overrides), kinds._read_module
+    monkeypatch.setattr(
+        kinds, "_read_module", lambda m: ("edited", read(m)[1]) if m == f"wearlab.{module}" else read(m)
+    )
+    assert before.id == plan(*overrides).id and before.config["scoring_id"] != plan(*overrides).config["scoring_id"]
+
+
+def test_a_photo_moved_to_another_folder_makes_another_run(plan, faces, tmp_path):
+    for wears, folder in enumerate(("bare", "glasses")):
+        (tmp_path / folder).mkdir()
+        for name in faces.names("train", wears=bool(wears))[:12]:
+            shutil.copy(faces.faces[name].path, tmp_path / folder)
+    before = plan("glasses/detector", f"data.root={tmp_path}")
+    shutil.move(next((tmp_path / "bare").iterdir()), tmp_path / "glasses")
+    assert plan("glasses/detector", f"data.root={tmp_path}").id != before.id
+
+
+def test_cached_samples_follow_the_code_that_decodes_them(plan, monkeypatch):
+    before, read = data_of(plan("tryon/loc")).samples("val").folder, kinds._read_module
+    monkeypatch.setattr(
+        kinds, "_read_module", lambda m: ("edited", read(m)[1]) if m.endswith("tryon.data.module") else read(m)
+    )
+    assert data_of(plan("tryon/loc")).samples("val").folder != before
+
+
+def test_a_run_of_edited_code_is_pointed_out_and_can_be_kept(plan, trained, monkeypatch, tmp_path, capsys):
+    overrides = ("tryon/generator", f"runs={tmp_path}", "all:budget.images=8")
+    stored, read = trained(*overrides), kinds._read_module
+    monkeypatch.setattr(kinds, "_read_module", lambda m: ("edited", read(m)[1]) if m.endswith("nipr") else read(m))
+    assert plan(*overrides).id != stored.id and f"{stored.folder} has these settings" in capsys.readouterr().err
+    kept = plan(*overrides, "keep_stored=true")
+    assert (
+        kept.folder == stored.folder and kept.config["stored_code"] and is_done(kept) and is_done(kept.needs["warper"])
+    )
+    assert plan(*overrides, "keep_stored=true", "tryon/full:model.weights.l1=2").folder != stored.folder
+
+
+def test_what_cannot_work_is_refused_before_a_prerequisite_trains(cli, tmp_path, monkeypatch):
+    command = ["train", "experiment=tryon/generator", "scale=tiny", f"runs={tmp_path}"]
+    assert "Nothing reads" in cli(*command, "+model.critics.critic.depth=2", ok=False).err
+    monkeypatch.setattr("wearlab.suite.preflight.can_compile", lambda _: "there is no compiler")
+    assert "no compiler" in cli(*command, "trainer.compile=true", ok=False).err
+    monkeypatch.setattr("wearlab.metrics.scorer.Scorer.prepare", Mock(side_effect=WearlabError("broken heads")))
+    assert "broken heads" in cli(*command, ok=False).err and not any(tmp_path.iterdir())

@@ -4,6 +4,7 @@ import resource
 import shutil
 import signal
 from collections import namedtuple
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -11,20 +12,24 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from wearlab.glasses.data.folders import FaceFolder
 from wearlab.io.errors import Stopped, WearlabError
-from wearlab.io.files import cache_dir
-from wearlab.io.kinds import resolve
+from wearlab.io.files import cache_dir, write_text
+from wearlab.io.signals import ignore_signals
+from wearlab.nn.device import pick_device, precision_of
+from wearlab.suite.assembly import data_of
 from wearlab.suite.launch import finish
 from wearlab.training import cache
 from wearlab.training.method import SCHEDULES, Method
 from wearlab.training.randomness import shuffled
+from wearlab.training.saving import AtomicCheckpoints
 
 
 def stop_at(monkeypatch, *steps):
     step = Method.training_step
 
-    def signalled(self, batch):
-        if self.steps_done + 1 in steps:
+    def signalled(self, batch, batch_idx):
+        if self.global_step + 1 in steps:
             os.kill(os.getpid(), signal.SIGTERM)
         return step(self, batch)
 
@@ -44,7 +49,10 @@ def stop_at(monkeypatch, *steps):
     ],
 )
 def test_a_resumed_run_equals_an_unbroken_one(trained, plan, weights_of, tmp_path, monkeypatch, experiment, overrides):
-    unbroken, broken = trained(experiment, *overrides), plan(experiment, *overrides, f"run_dir={tmp_path}")
+    overrides = [*overrides, f"{experiment}:trainer.validations=4"]  # So that one of the stops meets a validation.
+    unbroken = trained(experiment, *overrides, f"run_dir={tmp_path / 'whole'}")
+    tmp_path /= "broken"
+    broken = plan(experiment, *overrides, f"run_dir={tmp_path}")
     stop_at(monkeypatch, 3, 6)
     for _ in range(2):
         with pytest.raises(Stopped):
@@ -163,12 +171,16 @@ def test_every_epoch_shows_each_sample_once(seed, count, epoch):
     assert sorted(shuffled(seed, range(epoch * count, (epoch + 1) * count), count)) == list(range(count))
 
 
-def test_two_processes_draw_what_one_would(plan):
-    data = resolve("tryon.data")(plan("tryon/loc"))
-    whole, shares, data.world_size = data.step(3), [], 2
-    for data.rank in range(2):
-        shares.append(data.step(3))
-    np.testing.assert_equal({field: np.concatenate([share[field] for share in shares]) for field in whole}, whole)
+@pytest.mark.parametrize(("batch", "processes"), [(8, 2), (14, 4), (2, 4), (3, 8)])
+def test_processes_draw_and_weigh_what_one_would(plan, batch, processes):
+    data = data_of(plan("tryon/loc", f"budget.batch={batch}"))
+    whole, shares = data.share(3), [data.share(3, rank, processes) for rank in range(processes)]
+    assert whole.pop("weight") == 1 and all(len(share["person"]) for share in shares)
+    np.testing.assert_equal(
+        {field: np.concatenate([s[field] for s in shares if s["weight"]]) for field in whole}, whole
+    )
+    # DDP averages over processes, so each sample must end with the same weight.
+    assert np.mean([s["weight"] * s["draws"].mean() for s in shares]) == pytest.approx(whole["draws"].mean())
 
 
 def test_schedules():
@@ -196,8 +208,8 @@ def test_samples_are_decoded_once_or_not_cached_when_the_disk_is_short(monkeypat
 def test_a_cuda_step_never_waits_for_the_device(trained, experiment, tmp_path, monkeypatch):
     step = Method.training_step
 
-    def watched(self, batch):
-        torch.cuda.set_sync_debug_mode("error" if self.steps_done > 2 else "default")  # The first ones compile.
+    def watched(self, batch, batch_idx):
+        torch.cuda.set_sync_debug_mode("error" if self.global_step > 2 else "default")  # The first ones compile.
         try:
             return step(self, batch)
         finally:
@@ -206,3 +218,91 @@ def test_a_cuda_step_never_waits_for_the_device(trained, experiment, tmp_path, m
     monkeypatch.setattr(Method, "training_step", watched)
     run = trained(experiment, "trainer.accelerator=cuda", f"runs={tmp_path}")
     assert json.loads((run.folder / "provenance.json").read_text())["device"] != "cpu"
+
+
+@pytest.mark.parametrize("damage", [lambda path: path.write_bytes(path.read_bytes()[:-3]), lambda path: path.unlink()])
+def test_a_damaged_cache_is_built_again(damage, tmp_path):
+    def samples():
+        return cache.Samples(["4", "7"], lambda name: {"x": np.full(3, int(name)), "y": np.zeros(1)}, str(tmp_path))
+
+    damage(samples().folder / "x.npy")
+    assert samples().take([0, 1])["x"].sum() == 33
+
+
+def test_empty_records_are_made_again(cli, tmp_path, monkeypatch):
+    monkeypatch.setenv(
+        "WEARLAB_CACHE", str(shutil.copytree(cache_dir() / "built-in", tmp_path / "cache/built-in").parent)
+    )
+    command = ["train", "experiment=tryon/loc", "scale=tiny", "budget.images=8", f"run_dir={tmp_path / 'run'}"]
+    said = cli(*command).out
+    for path in (*tmp_path.glob("cache/*/*.json"), tmp_path / "run/metrics.json", tmp_path / "run/provenance.json"):
+        path.write_text("")
+    assert cli(*command).out == said
+    (tmp_path / "run/per_image.csv").write_text("")
+    assert cli(*command).out == said and (tmp_path / "run/per_image.csv").read_text()
+
+
+def test_only_what_the_budget_reads_again_is_cached(plan):
+    def kept(count, budget):
+        data = data_of(plan("glasses/detector"), epoch_images=budget)
+        with patch("wearlab.training.data.Samples", lambda names, decode, key, most: count * 128 * 128 * 3 <= most):
+            return data.cached("train", ["face"] * count, data.decode)
+
+    assert kept(4_800, 100) and kept(16_000, 17_600) and not kept(16_000, 8_000) and not kept(162_770, 17_600)
+
+
+def test_ctrl_c_during_the_last_save_stops_the_command(plan, tmp_path, monkeypatch):
+    save = AtomicCheckpoints.save_checkpoint
+    monkeypatch.setattr(AtomicCheckpoints, "save_checkpoint", lambda *a, **k: (signal.raise_signal(2), save(*a, **k)))
+    runs = [plan("tryon/loc", "budget.images=8", f"seed={seed}", f"runs={tmp_path}") for seed in range(2)]
+    before = [signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)]
+    with pytest.raises(Stopped):
+        finish(runs)
+    assert runs[0].checkpoint.exists() and not runs[1].folder.exists()
+    assert before == [signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)]
+
+
+def test_loader_workers_need_no_signal_that_windows_lacks(monkeypatch):
+    ignored = []
+    monkeypatch.delattr(signal, "SIGUSR2")
+    monkeypatch.setattr(signal, "signal", lambda number, _: ignored.append(number))
+    ignore_signals()
+    assert ignored == [signal.SIGINT, signal.SIGTERM]
+
+
+def test_scores_on_other_data_are_of_pairs_made_from_that_data(trained, cli, tmp_path):
+    FaceFolder.write_demo(tmp_path / "other", 60)
+    run, bare = trained("glasses/gan"), FaceFolder(tmp_path / "other").names("test", wears=False)
+    other = json.loads(cli("evaluate", run.folder, "--data", tmp_path / "other", "--json").out)
+    assert (
+        other["protocol"]["samples"]["psnr_glasses"]
+        == len(bare)
+        != run.metrics()["protocol"]["samples"]["psnr_glasses"]
+    )
+
+
+def test_the_scores_and_the_pairs_follow_the_training_size(plan):
+    def sizes(*overrides):
+        return data_of(plan("tryon/generator", *overrides)).at_test.size
+
+    assert sizes("data.size=[64,48]") == [64, 48] and sizes("scale=small") == [512, 384]
+    assert sizes("scale=small", "data.size=[1024,768]") == [1024, 768]
+    assert plan("glasses/gan", "data.size=32").needs["pairs"].config["data"]["size"] == 32
+
+
+def test_a_run_records_the_precision_that_auto_became_and_says_it(cli, tmp_path):
+    said = cli("train", "experiment=tryon/loc", "scale=tiny", "budget.images=8", f"run_dir={tmp_path}").err
+    precision = json.loads((tmp_path / "provenance.json").read_text())["precision"]
+    assert precision == precision_of(pick_device()) and f" in {precision}" in said and f"on {pick_device()}" in said
+
+
+def test_trainer_arguments_and_callbacks_reach_lightning(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_text(
+        tmp_path / "experiments/callbacks/keep.yaml",
+        "keep: {_target_: pytorch_lightning.callbacks.ModelCheckpoint, dirpath: kept, monitor: val/loss}",
+    )
+    given = ["trainer.max_steps=2", "trainer.accumulate_grad_batches=2", "callbacks=[keep,lr_monitor]"]
+    cli("train", "experiment=tryon/loc", "scale=tiny", "run_dir=run", *given)
+    assert json.loads((tmp_path / "run/provenance.json").read_text())["images"] == 2 * 2 * 8
+    assert len(list(tmp_path.glob("kept/*.ckpt"))) == 1

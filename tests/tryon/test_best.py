@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from wearlab.io.kinds import resolve
+from wearlab.suite.assembly import data_of
 from wearlab.training.checkpoints import trained_network
 from wearlab.tryon import labels
 from wearlab.tryon.best.losses import unfold
@@ -23,7 +23,7 @@ CPU = torch.device("cpu")
 @pytest.fixture(scope="module")
 def parts(trained):
     run = trained("tryon/best")
-    batch = next(resolve("tryon.data")(run).batches("test", CPU, 2))[1]
+    batch = next(data_of(run).batches("test", CPU, 2))
     return batch, trained_network(run, "warper", CPU), trained_network(run, "generator", CPU)
 
 

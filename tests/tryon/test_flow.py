@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from wearlab.tryon import regularisers
 from wearlab.tryon.flow import bounding_box, identity_grid, refine, warp
+from wearlab.tryon.gc_vton.nipr import size_ratio
 
 H, W = 16, 12
 GRID = identity_grid(torch.zeros(H, W))
@@ -50,10 +51,10 @@ def test_a_pure_rescale_costs_nothing_under_nipr(x, y):
 def test_the_ratio_from_masks_is_the_one_that_makes_their_rescale_free():
     flat, worn = torch.zeros(2, 1, 1, H, W)
     flat[..., 2:14, 2:10], worn[..., 5:11, 4:8] = 1, 1
-    r, usable = regularisers.size_ratio(flat, worn)
+    r, usable = size_ratio(flat, worn)
     assert r.tolist() == [pytest.approx([2, 2])] and usable.all()
     torch.testing.assert_close(warp(rescaling(2, 2), flat), worn)
-    assert not regularisers.size_ratio(flat, 0 * worn)[1].any()
+    assert not size_ratio(flat, 0 * worn)[1].any()
     assert bounding_box(worn)[0].abs().max() == 0
 
 

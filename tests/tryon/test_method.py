@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 import torch
 
-from wearlab.io.kinds import resolve
 from wearlab.nn.device import pick_device
+from wearlab.suite.assembly import data_of, module_of
 from wearlab.training.data import on_device
 from wearlab.tryon import labels
-from wearlab.tryon.data.module import TryOnData, mirrored
+from wearlab.tryon.data.module import mirrored
 from wearlab.tryon.flow import warp
 from wearlab.tryon.gc_vton.generator import compose
 from wearlab.tryon.gc_vton.losses import Scale, WarpOutput
@@ -20,7 +20,7 @@ CPU = pick_device("cpu")
 
 @pytest.fixture(scope="module")
 def data(plan):
-    return TryOnData(plan("tryon/full"))
+    return data_of(plan("tryon/full"))
 
 
 @pytest.fixture
@@ -56,8 +56,8 @@ def test_mirroring_swaps_left_and_right_and_undoes_itself(raw):
 
 
 def test_paired_samples_use_column_one_twice_and_unpaired_the_list(data, people):
-    names, batch = next(data.batches("test", CPU, 2))
-    _, other = next(data.unpaired("test", CPU, 2))
+    names = (batch := next(data.batches("test", CPU, 2))).names
+    other = data.unpaired("test", CPU, names)
     assert people.partners("test")[names[0]] == names[1]
     assert torch.equal(other.garment[0], batch.garment[1]) and torch.equal(other.person, batch.person)
 
@@ -84,8 +84,10 @@ def test_eq_11_by_hand(plan):
 
     still, away = torch.zeros(1, 2, 4, 4), torch.full((1, 2, 4, 4), 9.0)
     # A quarter is hidden. The local branch lands the whole garment, and the global one none of it.
-    scale = Scale(still, away, planes(0.0), planes(0.8, 0.8, 0.8, 1), planes(0.2, 0.2, 0.2, 0.5), planes(0.25, 0))
-    method = resolve("tryon.warping")(plan("tryon/loc_glob_occ"))
+    scale = Scale(
+        still, away, planes(0.0), *planes(0.8, 0.8, 0.8, 1, 0.2, 0.2, 0.2, 0.5, 0.25, 0).split([3, 1, 3, 1, 1, 1], 1)
+    )
+    method = module_of(plan("tryon/loc_glob_occ"))
     losses = {name: value.item() for name, value in method.losses(None, WarpOutput(None, [scale])).items()}
     expected = {"l1": 0.4, "mask": 2 * 0.25, "global_mask": 2 * 0.5, "visibility": 2 * math.log(2), "consistency": 0.75}
     assert losses == pytest.approx(expected)
@@ -93,7 +95,7 @@ def test_eq_11_by_hand(plan):
 
 
 def gradients(plan, raw, experiment, *overrides):
-    method = resolve("tryon.warping")(plan(experiment, *overrides))
+    method = module_of(plan(experiment, *overrides))
     for name, parameter in method.named_parameters():  # Wake the zero-initialised heads, alike in every variant.
         if not parameter.any() and parameter.dim() == 4:
             parameter.data = 0.01 * torch.randn(parameter.shape, generator=torch.Generator().manual_seed(len(name)))
@@ -127,7 +129,7 @@ def test_a_switch_changes_the_gradients_it_should_and_no_others(plan, raw, term,
 
 
 def test_switched_off_branches_are_not_built(plan):
-    method = resolve("tryon.warping")(plan("tryon/loc"))
+    method = module_of(plan("tryon/loc"))
     assert list(method.nets) == ["warper"] and not method.nets.warper.occlusion and not method.frozen
 
 

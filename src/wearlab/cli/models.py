@@ -12,7 +12,7 @@ app = typer.Typer()
 
 @app.command()
 def export(
-    run_dirs: list[Path],
+    run_dirs: Annotated[list[Path], typer.Argument(help="Runs' folders, or checkpoints from your own Trainer.")],
     out: Annotated[Path, typer.Option(help="The model file to write.")],
     onnx: Annotated[
         bool, typer.Option("--onnx", help="Also write each network as ONNX, checked against torch.")
@@ -20,16 +20,17 @@ def export(
     overwrite: Overwrite = False,
 ) -> None:
     """Pack finished runs, and the prerequisites that inference needs, into one model file."""
-    from wearlab.io.runs import Run
     from wearlab.suite import export as exporting
 
     exporting.check_destination(out, overwrite)
-    exporting.export([Run.open(folder) for folder in run_dirs], out)
-    print(f"Wrote {out}")
     if onnx:
-        from wearlab.inference.onnx_export import export_onnx
+        from wearlab.inference.onnx_export import export_onnx, onnx_runtime
 
-        for path, difference in export_onnx(out).items():
+        onnx_runtime()  # If it is absent, that is said before any helper trains.
+    exporting.export(run_dirs, out)
+    print(f"Wrote {out}, and its card {exporting.write_card(out)}")
+    if onnx:
+        for path, difference in export_onnx(out, overwrite).items():
             print(f"Wrote {path}, within {difference:.0e} of torch")
 
 
@@ -49,13 +50,13 @@ def recipe(
 ) -> None:
     """Train a recipe's parts and export them: what `make tryon-model` and `make glasses-model` run."""
     from wearlab.cli.printing import print_run
-    from wearlab.suite.export import check_destination
+    from wearlab.suite.export import check_destination, write_card
     from wearlab.suite.recipes import follow_recipe
 
     check_destination(out, overwrite)
     for run in follow_recipe(name, [f"scale={scale}", *(overrides or [])], out, data, annotator):
         print_run(run)
-    print(f"Wrote {out}")
+    print(f"Wrote {out}, and its card {write_card(out)}")
 
 
 @app.command()

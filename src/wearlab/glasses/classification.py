@@ -6,15 +6,14 @@ from torch import Tensor
 
 from wearlab.glasses.cgan.conditions import FairFace
 from wearlab.glasses.data.module import FaceBatch
-from wearlab.training.method import Method, Terms
+from wearlab.training.method import Method, Pictures, Terms
 
 
 class Classification(Method):
     def on_fit_start(self) -> None:
-        source = self.trainer.datamodule.source  # type: ignore[attr-defined]
-        for nets in (self.nets, self.ema):
-            if nets and isinstance(nets["classifier"], FairFace):
-                nets["classifier"].races.fill_(len(source.races))
+        for nets in (self.live, self.ema):
+            if self.data and nets and isinstance(nets["classifier"], FairFace):
+                nets["classifier"].races.fill_(len(self.data.source.races))
 
     def forward(self, batch: FaceBatch) -> list[Tensor]:
         return self.nets.classifier.logits(batch.face)
@@ -22,5 +21,5 @@ class Classification(Method):
     def terms(self, batch: FaceBatch, output: list[Tensor]) -> Terms:
         return {"labels": lambda: torch.stack([F.cross_entropy(x, y) for x, y in zip(output, batch.labels.T)]).sum()}
 
-    def pictures(self, batch: FaceBatch, output: list[Tensor]) -> list[Tensor]:
-        return [batch.face]
+    def pictures(self, batch: FaceBatch, output: list[Tensor]) -> Pictures:
+        return {"face": batch.face}

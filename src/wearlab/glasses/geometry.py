@@ -1,6 +1,7 @@
 """The aligned face: a square with the eyes at fixed places. In CelebA's own pixels it is 128 wide."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -10,12 +11,27 @@ Eyes = Sequence[Sequence[float]] | np.ndarray  # The eye on the picture's left, 
 EYES = ((0.35, 0.404), (0.65, 0.404))  # As shares of the square's side.
 CHIP_EYES = ((0.318, 0.314), (0.669, 0.314))  # In dlib's face chip with padding 0.25.
 CELEBA_SIZE, CELEBA_EYES = (218, 178), ((69.8, 111.7), (108.2, 111.7))
-EYE_BOX = (0.25, 0.625, 0.125, 0.875)  # Top, bottom, left and right of where glasses sit.
 
 
-def eye_box(size: int) -> tuple[slice, slice]:
-    top, bottom, left, right = (round(share * size) for share in EYE_BOX)
-    return slice(top, bottom), slice(left, right)
+class Window(NamedTuple):
+    """A part of the aligned square, as shares of its side."""
+
+    top: float
+    bottom: float
+    left: float
+    right: float
+
+    def slices(self, side: int, down: int = 0, across: int = 0) -> tuple[slice, slice]:
+        """Rows and columns, moved by so many pixels."""
+        top, bottom, left, right = (int(share * side + 1e-6) for share in self)
+        return slice(top + down, bottom + down), slice(left + across, right + across)
+
+
+EYE_BOX = Window(1 / 4, 5 / 8, 1 / 8, 7 / 8)  # Where glasses sit.
+EYE_BAND = Window(1 / 8, 3 / 4, 0, 1)  # With the forehead, the nose and the ears.
+# What the critics see. They move it down and across at random, so that no fixed pattern can fool them.
+EAR_TO_EAR, TEMPLE_TO_TEMPLE = Window(5 / 32, 21 / 32, 1 / 32, 29 / 32), Window(1 / 6, 5 / 8, 1 / 12, 5 / 6)
+eye_box = EYE_BOX.slices
 
 
 def eye_region(size: int) -> np.ndarray:

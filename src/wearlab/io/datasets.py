@@ -16,6 +16,7 @@ from wearlab.io.progress import progress
 SPLITS = ("train", "val", "test")
 ORIGIN_FILE = "wearlab-data.json"
 BUILT_IN = "built-in"
+OWN_TERMS = "that of the photos; not a published data set"
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -44,6 +45,11 @@ class DataFolder(ABC):
 
     @abstractmethod
     def summary(self) -> str: ...
+
+    @property
+    def licence(self) -> str:
+        """For the cards of models that are trained on it."""
+        return OWN_TERMS
 
     def traits(self) -> dict[str, Any]:
         """For the planner: the prerequisites that this data `provides`, by role, and what it `lacks`."""
@@ -109,7 +115,8 @@ class DataFolder(ABC):
         data = cls.open(root)
         marker = data.root / ORIGIN_FILE
         origin = read_json(marker)["origin"] if marker.exists() else data.root.resolve().name
-        return {"fingerprint": fingerprint(data.files()), "origin": origin, **data.traits()}
+        terms = {"licence": OWN_TERMS if marker.exists() else data.licence}
+        return {"fingerprint": fingerprint(data.files(), data.root), "origin": origin} | terms | data.traits()
 
 
 def subfolders(folder: Path) -> list[Path]:

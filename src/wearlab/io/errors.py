@@ -23,6 +23,13 @@ def unknown(what: str, name: str, known: Iterable[str]) -> WearlabError:
     return WearlabError(f"Unknown {what} '{name}'. {hint}Choose from: {', '.join(known)}.")
 
 
+def unread(key: str, known: Iterable[str]) -> WearlabError:
+    about_weights = any(word in key for word in ("ckpt", "resume", "load_from"))  # Other projects' words for it.
+    close = ["init_from"] if about_weights else get_close_matches(key, sorted(known), n=3, cutoff=0.5)
+    hint = f"Did you mean {' or '.join(close)}?" if close else "`wearlab train ... --cfg` shows those that exist."
+    return WearlabError(f"Nothing reads the setting '{key}'. {hint}")
+
+
 def listing(items: Sequence[str], most: int = 20) -> str:
     more = [f"... and {len(items) - most} more"] if len(items) > most else []
     return "".join(f"\n  {item}" for item in [*items[:most], *more])

@@ -4,14 +4,14 @@ import hashlib
 import json
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from wearlab.io.errors import WearlabError
 
-FORMATS = {"run": 1, "checkpoint": 1, "model": 1, "pair set": 1, "votes": 1, "result": 1}
+FORMATS = {"run": 1, "checkpoint": 2, "model": 1, "pair set": 1, "votes": 1, "result": 1}
 
 
 def cache_dir() -> Path:
@@ -70,6 +70,32 @@ def read_json(path: Path) -> Any:
         raise WearlabError(f"{path} is not valid JSON ({error}). Restore it from a good copy.") from error
 
 
+def stored_json(path: Path) -> Any:
+    """None if it is absent or damaged. For what can be made again."""
+    try:
+        return json.loads(path.read_bytes())
+    except FileNotFoundError, NotADirectoryError, ValueError:
+        return None
+
+
+def remembered[T](kind: str, key: Any, make: Callable[[], T]) -> T:
+    """What `make` gave for this key, from the cache. The key must hold all that decides it, code included."""
+    path = cache_dir() / kind / f"{digest(key)[:24]}.json"
+    if not isinstance(record := stored_json(path), dict) or record.get("check") != digest(record.get("value")):
+        value = plain(make())
+        write_text(path, json.dumps(record := {"value": value, "check": digest(value)}))
+    return record["value"]
+
+
+def plain(value: Any) -> Any:
+    """As JSON's types, which a checkpoint that is opened with `weights_only` can hold."""
+    if isinstance(value, Mapping):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, Sequence) and not isinstance(value, str):
+        return [plain(item) for item in value]
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
 def check_format(what: str, found: Any, path: Path) -> None:
     if not isinstance(found, int):
         raise WearlabError(f"{path} is not a wearlab {what} file: it has no format version. Check the path.")
@@ -105,14 +131,33 @@ def file_digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def fingerprint(paths: Iterable[Path]) -> str:
-    """A hash of the files' names and contents, wherever they lie. They are reread only when a size or time changes."""
+def fingerprint(paths: Iterable[Path], root: Path | None = None) -> str:
+    """A hash of the files' contents, and of their places below `root`, or without one their names alone.
+
+    They are reread only when a size or time changes.
+    """
     files = sorted(paths, key=str)
-    state = hashlib.sha256()
+    state = hashlib.sha256(os.fsencode(f"{root}"))
     for path in files:
         stat = path.stat()
         state.update(os.fsencode(f"{path}|{stat.st_size}|{stat.st_mtime_ns}|{stat.st_ctime_ns}"))
-    memo = cache_dir() / "fingerprints" / state.hexdigest()
-    if not memo.exists():
-        write_text(memo, digest(sorted((path.name, file_digest(path)) for path in files))[:16])
-    return memo.read_text()
+
+    def hashed() -> str:
+        names = (Path(os.path.relpath(path, root)).as_posix() if root else path.name for path in files)
+        return digest(sorted(zip(names, map(file_digest, files))))[:16]
+
+    return remembered("fingerprints", state.hexdigest(), hashed)
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    import yaml  # Photo commands need none.
+
+    try:
+        content = yaml.load(path.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+    except FileNotFoundError as error:
+        raise WearlabError(f"{path} is missing. Restore it from a good copy.") from error
+    except yaml.YAMLError as error:
+        raise WearlabError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
+    if not isinstance(content, dict):
+        raise WearlabError(f"{path} must hold `key: value` settings. See the files in experiments/ for the form.")
+    return content

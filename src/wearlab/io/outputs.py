@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from wearlab.io.errors import WearlabError, listing
 from wearlab.io.files import atomic, file_digest, write_text, writing
@@ -58,6 +59,13 @@ class Outputs:
     def write_text(self, name: Name, text: str) -> None:
         with self.write(name) as draft:
             draft.write_text(text, encoding="utf-8")
+
+    def write_png(self, name: Name, pixels: Any) -> None:
+        """From a uint8 HWC array."""
+        from PIL import Image
+
+        with self.write(name) as draft:
+            Image.fromarray(pixels).save(draft, "PNG", compress_level=1)
 
     def adopt(self, names: Iterable[Name]) -> None:
         """Take these files as ours, as they are now. The caller must know that they are. Absent ones are skipped."""

@@ -1,5 +1,6 @@
 """A run's folder: its settings, identity, prerequisites and scores."""
 
+import csv
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 import yaml
 
 from wearlab.io.errors import WearlabError
-from wearlab.io.files import FORMATS, check_format, read_json, write_json, write_text
+from wearlab.io.files import FORMATS, check_format, read_json, read_yaml, stored_json, write_json, write_text
 
 Config = dict[str, Any]
 
@@ -38,7 +39,7 @@ class Run:
                     raise WearlabError(f"{folder} was built on another run than the one now in {place}. Train again.")
             return runs
 
-        config = yaml.safe_load((folder / "config.yaml").read_text(encoding="utf-8"))
+        config = read_yaml(folder / "config.yaml")
         return cls(folder, record["id"], config, linked(record["needs"]), linked(record["judges"]))
 
     def claim(self) -> None:
@@ -75,7 +76,14 @@ class Run:
 
     @property
     def trained(self) -> bool:
-        return (self.folder / "provenance.json").exists()
+        return stored_json(self.folder / "provenance.json") is not None
+
+    @property
+    def images_logged(self) -> int:
+        """How far its training has come."""
+        log = self.folder / "log.csv"
+        rows = list(csv.DictReader(log.read_text().splitlines())) if log.exists() else []
+        return int(float(rows[-1].get("images") or 0)) if rows else 0
 
     def require_trained(self) -> None:
         if not self.trained:
@@ -86,5 +94,13 @@ class Run:
         return self.folder if split == "test" else self.folder / "validation"
 
     def metrics(self, split: str = "test") -> dict[str, Any]:
-        path = self.scores_folder(split) / "metrics.json"
-        return read_json(path) if path.exists() else {}
+        """Empty if they are absent or damaged, and so to be made again."""
+        stored = stored_json(self.scores_folder(split) / "metrics.json")
+        return stored if isinstance(stored, dict) and {"scores", "protocol"} <= stored.keys() else {}
+
+
+def stored_files(path: Path) -> list[Path]:
+    """The files that decide what a path means as an input. Of a run that holds networks, that is its checkpoint."""
+    if (checkpoint := path / "checkpoints" / "last.ckpt").is_file():
+        return [checkpoint]
+    return [file for file in (path, *path.rglob("[!.]*")) if file.is_file()]

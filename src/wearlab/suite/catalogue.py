@@ -1,23 +1,9 @@
 """The experiments, tables and recipes on offer: wearlab's own, other tasks', and those in `./experiments`."""
 
 from pathlib import Path
-from typing import Any
 
-import yaml
-
-from wearlab.io.errors import WearlabError
 from wearlab.io.files import bundled_dir
 from wearlab.io.tasks import tasks
-
-
-def read_yaml(path: Path) -> dict[str, Any]:
-    try:
-        content = yaml.load(path.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
-    except yaml.YAMLError as error:
-        raise WearlabError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
-    if not isinstance(content, dict):
-        raise WearlabError(f"{path} must hold `key: value` settings. See the files in experiments/ for the form.")
-    return content
 
 
 class Catalogue:
@@ -25,12 +11,13 @@ class Catalogue:
         self.experiments: dict[str, Path] = {}
         self.tables: dict[str, Path] = {}
         self.recipes: dict[str, Path] = {}
+        self.callbacks: dict[str, Path] = {}
         added = [task.experiments for task in tasks().values() if task.experiments]
         self.folders = [bundled_dir() / "experiments", *added, Path.cwd() / "experiments"]
         for folder in self.folders:
             for path in sorted(folder.glob("*/[!.]*.yaml")):
                 kind = path.parent.name
-                if kind in ("tables", "recipes"):
+                if kind in ("tables", "recipes", "callbacks"):
                     getattr(self, kind)[path.stem] = path
                 else:
                     self.experiments[f"{kind}/{path.stem}"] = path

@@ -1,14 +1,12 @@
 """Composing an experiment's settings with Hydra."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from difflib import get_close_matches
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-import yaml
 from hydra import compose, initialize_config_dir
 from hydra.core.config_store import ConfigStore
 from hydra.core.global_hydra import GlobalHydra
@@ -16,12 +14,12 @@ from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from wearlab.io.errors import WearlabError, unknown
-from wearlab.io.files import bundled_dir, cache_dir, digest, write_text
+from wearlab.io.errors import WearlabError, unknown, unread
+from wearlab.io.files import bundled_dir, read_yaml, remembered
 from wearlab.io.runs import Config
-from wearlab.suite.catalogue import Catalogue, read_yaml
+from wearlab.suite.catalogue import Catalogue
 
-GROUPS = ("scale", "logger", "launcher", "trainer", "data", "model", "scoring")
+GROUPS = ("scale", "logger", "launcher", "trainer", "data", "model", "scoring", "callbacks")
 
 
 def _sized(*sizes: Any, _root_: DictConfig) -> Any:
@@ -31,6 +29,7 @@ def _sized(*sizes: Any, _root_: DictConfig) -> Any:
 
 OmegaConf.register_new_resolver("sized", _sized, replace=True)
 OmegaConf.register_new_resolver("when", lambda condition, value: value if condition else None, replace=True)
+OmegaConf.register_new_resolver("swap", lambda value, old, new: new if value == old else value, replace=True)
 
 
 @contextmanager
@@ -65,26 +64,44 @@ class Composer:
             Path(__file__),
             *sorted((bundled_dir() / "conf").rglob("*.yaml")),
             *self.catalogue.experiments.values(),
+            *self.catalogue.callbacks.values(),
         ]
         return "".join(f"{path.parent.name}/{path.name}\n{path.read_text(encoding='utf-8')}" for path in files)
+
+    @cached_property
+    def _base(self) -> dict[str, Any]:
+        return read_yaml(bundled_dir() / "conf" / "config.yaml")
 
     def _remembered(self, experiment: str, overrides: tuple[str, ...]) -> Config:
         key = "\n".join([self._sources, experiment, *overrides])
         if re.search(r"\$\{(oc\.env|now):", key):  # These change while the files do not.
             return self._compose(experiment, overrides)
-        path = cache_dir() / "settings" / f"{digest(key)[:24]}.yaml"
-        if not path.exists():
-            write_text(path, yaml.safe_dump(self._compose(experiment, overrides), sort_keys=False))
-        return read_yaml(path)
+        return remembered("settings", key, lambda: self._compose(experiment, overrides))
+
+    def check_groups(self, config: Config) -> None:
+        """Refuse an entry of an experiment's file that nothing reads, and that no other setting refers to."""
+        base = self._base
+        known = {*base, *GROUPS, "name", "budget"}
+        for prefix, entries, allowed in (
+            ("", config, known),
+            ("budget.", config["budget"], {"images", "batch"}),
+            ("scoring.", config["scoring"], set(base["scoring"])),
+        ):
+            for key in sorted(entries.keys() - allowed):
+                if f"${{{prefix}{key}" not in self._sources:
+                    raise unread(prefix + key, [prefix + name for name in allowed])
 
     def _compose(self, experiment: str, overrides: tuple[str, ...]) -> Config:
         if experiment not in self.catalogue.experiments:
             raise unknown("experiment", experiment, self.catalogue.experiments)
         self._store(" ".join([experiment, *overrides]))
+        for name, path in self.catalogue.callbacks.items():
+            ConfigStore.instance().store(name, read_yaml(path), "callbacks")
         for key, _, value in (override.partition("=") for override in overrides):
             choices = [path.stem for path in (bundled_dir() / "conf" / key).glob("*.yaml")] if key in GROUPS else []
-            if choices and value not in choices:
-                raise unknown(key, value, choices)
+            choices += self.catalogue.callbacks if key == "callbacks" else ()
+            if choices and (stray := [name for name in re.split(r"[][, ]+", value) if name not in ("", *choices)]):
+                raise unknown(key, stray[0], choices)
         try:
             with hydra_session():
                 composed = compose("config", [f"experiment={experiment}", *overrides])
@@ -102,9 +119,7 @@ class Composer:
             if "=" not in override and not override.startswith("~"):
                 return WearlabError(f"'{override}' is not an override. Write it as key=value.")
             if not override.startswith(("+", "~")) and not has_key(settings, key_of(override)):
-                close = get_close_matches(key_of(override), [*settings, "experiment"], n=3, cutoff=0.5)
-                hint = f"Did you mean {' or '.join(close)}?" if close else "`wearlab train ... --cfg` shows them all."
-                return WearlabError(f"{experiment} has no setting '{key_of(override)}'. {hint}")
+                return unread(key_of(override), [*settings, "experiment"])
         return WearlabError(
             f"Cannot apply {' '.join(overrides)}: {cause} Quote a value that holds commas, brackets or spaces "
             "(key='\"a (1)\"'), and add -m to sweep over several."
@@ -131,16 +146,3 @@ def quoted(value: str | Path) -> str:
     from hydra.core.override_parser.types import Quote, QuotedString
 
     return QuotedString(str(value).replace("${", r"\${"), Quote.single).with_quotes()
-
-
-def expand_sweep(overrides: Sequence[str]) -> list[list[str]]:
-    """The jobs of a Hydra multirun."""
-    from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
-    from hydra.core.override_parser.overrides_parser import OverridesParser
-
-    if any("glob(" in override for override in overrides):  # Over nested groups it would silently launch nothing.
-        raise WearlabError("glob() is not supported. List the values, as in experiment=tryon/loc,tryon/full.")
-    try:
-        return BasicSweeper.split_arguments(OverridesParser.create().parse_overrides(list(overrides)), None)[0]
-    except HydraException as error:
-        raise WearlabError(f"Cannot read the sweep {' '.join(overrides)}: {str(error).splitlines()[0]}") from error

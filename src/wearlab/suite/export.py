@@ -4,79 +4,79 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from wearlab.inference.model_card import model_card
+from wearlab.inference.model_file import Card, read_model, write_model
+from wearlab.io import tasks
 from wearlab.io.datasets import BUILT_IN
 from wearlab.io.errors import WearlabError
+from wearlab.io.outputs import Outputs
 from wearlab.io.runs import Run
 from wearlab.suite.config import quoted
 from wearlab.suite.launch import finish
+from wearlab.suite.parts import CPU, Part, parts_of
 from wearlab.suite.plan import Planner
-
-# The part that a task's photo pipeline needs besides the paper's networks, and the experiment that trains it.
-HELPERS = {"tryon": ("annotator", "tryon/annotator"), "glasses": ("detector", "glasses/detector")}
+from wearlab.suite.scoring import common_overrides
 
 
-def _parts(runs: Sequence[Run]) -> dict[str, tuple[Run, str]]:
-    """Each part's run and network. A run brings the prerequisites that it needs at inference too."""
-    parts: dict[str, tuple[Run, str]] = {}
-    for run in runs:
-        run.require_trained()
-        if not run.config["exports"]:
-            raise WearlabError(f"{run.folder} ({run.name}) holds nothing that goes in a model file. Leave it out.")
-        # A pair set is needed only for training, and may be gone.
-        needs = [need for role, need in run.needs.items() if role != "pairs"]
-        for part, source in {**_parts(needs), **{p: (run, net) for p, net in run.config["exports"].items()}}.items():
-            if parts.setdefault(part, source)[0].id != source[0].id:
-                raise WearlabError(f"{run.folder} and {parts[part][0].folder} bring different {part}s. Name only one.")
-    return parts
-
-
-def export(runs: Sequence[Run], out: Path, lender: Path | None = None) -> None:
-    """The model file `lender` gives its annotator or detector, if no run does."""
-    import torch
-
-    from wearlab.glasses.cgan.conditions import condition_network
-    from wearlab.inference.model_file import Card, read_model, write_model
-    from wearlab.training.checkpoints import trained_network
-
-    parts = _parts(runs)
-    tasks = {run.config["model"]["kind"].partition(".")[0] for run, _ in parts.values()}
-    if "generator" not in parts or len(tasks) > 1:
-        raise WearlabError(
-            "A model file needs one run of tryon/best, tryon/generator or of a remover, and no run of the other task."
-        )
-    main = parts["generator"][0]
-    task = "tryon" if "warper" in parts else "glasses"
-    part, experiment = HELPERS[task]
-    if part not in parts and not lender:
-        config = main.config
-        given = [f"scale={config['scale']['name']}", f"runs={quoted(config['runs'])}"]
-        helper = Planner().plan(
-            experiment, given + [f"data.root={quoted(root)}" for root in [config["data"]["root"]] if root]
-        )
-        if not helper.trained:
-            print(
-                f"Photos need {experiment} too. It was not named, so it is trained now on the same data.",
-                file=sys.stderr,
-            )
-        finish([helper])
-        parts = _parts([*runs, helper])
-    cpu = torch.device("cpu")
-    networks, specs = {}, {}
-    for name, (run, network) in parts.items():
-        networks[name] = condition_network(run, cpu) if name == "classifier" else trained_network(run, network, cpu)
-        spec = run.config["model"].get("published") or run.config["model"]["networks"][network]
-        specs[name] = {key: value for key, value in spec.items() if key != "pretrained"}
-    origins = {
-        name: {"experiment": run.name, "id": run.id, "data": run.config["source"]["origin"]}
-        for name, (run, _) in parts.items()
+def export(sources: Sequence[Run | Path], out: Path, lender: Path | None = None) -> None:
+    """From runs, their folders or checkpoints. The model file `lender` gives a helper that none of them does."""
+    parts: dict[str, Part] = {}
+    for source in (source.folder if isinstance(source, Run) else source for source in sources):
+        if not (own := parts_of(source)):
+            raise WearlabError(f"{source} holds nothing that goes in a model file. Leave it out.")
+        for name, part in own.items():
+            if parts.setdefault(name, part).origin["id"] != part.origin["id"]:
+                raise WearlabError(f"{source} and {parts[name].place} bring different {name}s. Name only one.")
+    task = tasks.task(next(iter(parts.values())).task)
+    main = next((parts[name] for name in reversed(task.parts) if name in parts and name not in task.helpers), None)
+    if main is None or any(part.task != task.name for part in parts.values()):
+        raise WearlabError("A model file needs a warper, a generator or a remover, and no run of another task.")
+    whole = all(name in parts or name in task.helpers for name in task.parts)  # Or it is a warper alone.
+    lacking = [name for name in task.helpers if whole and name not in parts]
+    for name in () if lender else lacking:
+        parts |= parts_of(_helper(task.helpers[name], main).folder)
+    networks = {name: part.weights.network(part.network, CPU) for name, part in parts.items()}
+    specs = {
+        name: {key: value for key, value in part.weights.specs()[part.network].items() if key != "pretrained"}
+        for name, part in parts.items()
     }
-    if part not in parts and lender:
-        card, lent = read_model(lender, cpu, task)
-        networks[part], specs[part], origins[part] = lent[part], card.parts[part], card.runs[part]
-    toy = main.config["source"]["origin"] == BUILT_IN
-    write_model(out, Card(task, specs, main.config["data"]["size"], toy, origins), networks)
+    origins = {name: part.origin for name, part in parts.items()}
+    if lender and lacking:
+        card, lent = read_model(lender, CPU, task.name)
+        for name in lacking:
+            networks[name], specs[name], origins[name] = lent[name], card.parts[name], card.runs[name]
+    runs = {name: part.run for name, part in parts.items() if part.run}
+    scores = {name: run.metrics()["scores"] for name, run in runs.items() if run.metrics()}
+    commands = list(dict.fromkeys(run.config["command"] for run in runs.values()))
+    licences = {part.origin["data"]: part.licence for part in parts.values()}
+    card = Card(
+        task.name, specs, main.trained_on["size"], main.origin["data"] == BUILT_IN, origins, scores, licences, commands
+    )
+    write_model(out, card, networks)
+
+
+def _helper(experiment: str, main: Part) -> Run:
+    given = common_overrides(main.trained_on["root"], main.trained_on["scale"])
+    helper = Planner().plan(experiment, given + ([f"runs={quoted(main.run.config['runs'])}"] if main.run else []))
+    if not helper.trained:
+        print(
+            f"Photos need {experiment} too. It was not named, so it is trained now on the same data.", file=sys.stderr
+        )
+    finish([helper])
+    return helper
 
 
 def check_destination(out: Path, overwrite: bool) -> None:
+    """Of a model file and its card. `overwrite` is for the model file: a card that was edited since is not lost."""
     if out.is_dir() or (out.exists() and not overwrite):
         raise WearlabError(f"{out} already exists. Choose another file name, or add --overwrite to replace a file.")
+    Outputs(out.parent, "export").check([_card_name(out)], "Move it, or choose another --out.")
+
+
+def write_card(out: Path) -> Path:
+    Outputs(out.parent, "export").write_text(_card_name(out), model_card(read_model(out, CPU)[0], out.name))
+    return out.with_name(_card_name(out))
+
+
+def _card_name(out: Path) -> str:
+    return f"{out.stem}.card.md"

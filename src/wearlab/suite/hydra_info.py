@@ -9,8 +9,9 @@ from typing import Any
 from hydra.core.config_store import ConfigStore
 from hydra.core.global_hydra import GlobalHydra
 
+from wearlab.io.files import read_yaml
 from wearlab.io.runs import Run
-from wearlab.suite.catalogue import Catalogue, read_yaml
+from wearlab.suite.catalogue import Catalogue
 from wearlab.suite.config import hydra_session
 from wearlab.suite.sweeps.space import without_scope
 

@@ -1,22 +1,23 @@
 """One job: train a run if it is unfinished, and score it if its scores are stale. Prerequisites must be done."""
 
 import os
-import platform
-import shutil
 import signal
 import subprocess
 import sys
 import time
-from importlib.metadata import version
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
 
-from wearlab.io.errors import WearlabError
-from wearlab.io.files import bundled_dir, locked, write_json, write_text
+from wearlab.io.errors import Stopped, WearlabError
+from wearlab.io.files import locked, write_json
 from wearlab.io.kinds import resolve
 from wearlab.io.runs import Run
-from wearlab.io.spreadsheet import to_csv
+from wearlab.io.signals import STOPS, end_with
 from wearlab.suite.plan import is_done, is_mirrored, is_scored, mirror_mark
+from wearlab.suite.run_scoring import score
+
+WRITER = ".writer.lock"  # Held by whichever process writes the folder, while the command holds .lock.
+STARTED_BY = "WEARLAB_STARTED_BY"
 
 
 def rank() -> int:
@@ -34,104 +35,95 @@ def run_job(run: Run) -> None:
         return
     run.claim()
     with locked(run.folder / ".lock"):
-        if not is_done(run):  # Another command may have finished it while we waited.
+        # The processes of a command that was killed may still be saving.
+        with locked(run.folder / WRITER):
+            if is_done(run):  # Another command may have finished it while we waited.
+                return
             for draft in run.folder.rglob(".*.part"):
                 draft.unlink()
             run.create()
-            if not run.trained and _must_spread(run):
-                _spread(run)
-            else:
-                _lead(run)
+        if not run.trained and _must_spread(run):
+            _spread(run)
+        else:
+            _lead(run)
+
+
+def _processes(run: Run) -> int:
+    """A process beyond the batch's size would have no sample."""
+    return int(min(run.config["trainer"]["devices"], run.config["budget"]["batch"]))
 
 
 def _must_spread(run: Run) -> bool:
-    trainer = run.config["trainer"]
     started = "RANK" in os.environ or (_under_slurm() and int(os.environ.get("SLURM_NTASKS", 1)) > 1)
-    if not started and trainer["num_nodes"] > 1:
+    if not started and run.config["trainer"]["num_nodes"] > 1:
         raise WearlabError("Several nodes need launcher=slurm, or torchrun on each node. See docs/clusters.md.")
-    return not started and trainer["devices"] > 1 and "networks" in run.config["model"]
+    return not started and _processes(run) > 1 and "networks" in run.config["model"]
 
 
 def _spread(run: Run) -> None:
-    """Start one process for each device. Lightning's own way would repeat the whole command, sweep and all."""
-    devices = f"--nproc-per-node={run.config['trainer']['devices']}"
+    """Start one process for each device."""
     loopback = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
-    command = [
-        sys.executable,
-        "-m",
-        "torch.distributed.run",
-        *loopback,
-        devices,
-        "-m",
-        "wearlab",
-        "job",
-        str(run.folder),
-    ]
-    with subprocess.Popen(command) as processes:
-        previous = signal.signal(signal.SIGTERM, lambda *_: processes.terminate())
-        try:
-            status = processes.wait()
-        finally:
-            signal.signal(signal.SIGTERM, previous)
+    torchrun = [sys.executable, "-m", "torch.distributed.run", *loopback, f"--nproc-per-node={_processes(run)}"]
+    command, stopped = [*torchrun, "-m", "wearlab", "job", str(run.folder)], []
+    with subprocess.Popen(command, env={**os.environ, STARTED_BY: str(os.getpid())}) as processes, ExitStack() as undo:
+
+        def stop(number: int, _: object) -> None:
+            stopped.append(number)
+            processes.terminate()
+
+        for number in STOPS:
+            undo.callback(signal.signal, number, signal.signal(number, stop))
+        status = processes.wait()
+    if stopped:
+        raise Stopped("Stopped. Repeat the command to go on.")
     if status:
         raise WearlabError(f"The processes of {run.folder} stopped; see above. Repeat the command to go on.")
 
 
 def run_share(folder: Path) -> None:
-    """One of the processes that `_spread` started, under its lock."""
+    """One of the processes that `_spread` started. It reads the settings that its own command has just written."""
+    if STARTED_BY not in os.environ:
+        raise WearlabError("This is a part of `wearlab train`. Repeat the train command instead.")
+    end_with(int(os.environ[STARTED_BY]))
     (_follow if rank() else _lead)(Run.open(folder))
 
 
 def _follow(run: Run) -> None:
-    """Train beside the leading process, which alone writes, then wait for it to score."""
+    """Train beside the leading process, which alone writes, then wait for it."""
     if not run.trained and "networks" in run.config["model"]:
-        from wearlab.training.fit import fit
-        from wearlab.training.mirrors import Mirror
+        from wearlab.suite.fit import fit
 
-        fit(run, Mirror(run))
+        fit(run)
     # Under Slurm the command orders the waves, and waiting for a leader that has failed would hold the node.
     while not run.trained and not _under_slurm():
         time.sleep(0.5)
 
 
 def _lead(run: Run) -> None:
+    from wearlab.nn.device import describe, pick_device
+    from wearlab.suite.fit import fit
+    from wearlab.suite.loggers import logging_to
+    from wearlab.training.callbacks import versions
+
     for need in (*run.needs.values(), *run.judges.values()):
         need.require_trained()
-    if "networks" not in run.config["model"]:  # A step that builds data.
-        write_json(run.folder / "provenance.json", _provenance(run, resolve(run.config["model"]["kind"])(run)))
-        return
-
-    from wearlab.training.fit import fit
-    from wearlab.training.mirrors import open_mirror
-
-    mirror, failed = open_mirror(run), True
-    try:
-        if run.trained:
-            mirror.replay()
-        else:
-            write_json(run.folder / "provenance.json", _provenance(run, fit(run, mirror)))
-        for split in ("val", "test"):
-            if not is_scored(run, split):
-                score(run, split=split)
-        mirror.scores(run.metrics())
-        failed = False
-    finally:
-        mirror.close(failed)
-    if not is_mirrored(run):
-        mirror_mark(run).touch()
-
-
-def score(run: Run, save_to: Path | None = None, split: str = "test") -> dict[str, Any]:
-    metrics, per_image = resolve(run.config["scoring"]["kind"])(run, split, save_to).result()
-    write_text(run.scores_folder(split) / "per_image.csv", to_csv(per_image.reset_index()))
-    write_json(run.scores_folder(split) / "metrics.json", {**metrics, "scoring_id": run.config["scoring_id"]})
-    return metrics
-
-
-def _provenance(run: Run, facts: dict[str, Any]) -> dict[str, Any]:
-    commit = None
-    if (bundled_dir() / ".git").exists() and shutil.which("git"):
-        described = ["git", "-C", str(bundled_dir()), "describe", "--always", "--dirty"]
-        commit = subprocess.run(described, capture_output=True, text=True).stdout.strip() or None
-    versions = {name: version(name) for name in ("wearlab", "torch", "pytorch-lightning")}
-    return {**facts, "commit": commit, "python": platform.python_version(), **versions, "data": run.config["source"]}
+    trainer = run.config["trainer"]
+    where = describe(pick_device(trainer["accelerator"]), "float32" if run.trained else trainer["precision"])
+    print(
+        f"{run.name}: {'scoring' if run.trained else 'running'} on {where}, in {run.folder}",
+        file=sys.stderr,
+        flush=True,
+    )
+    with locked(run.folder / WRITER):
+        if "networks" not in run.config["model"]:  # A step that builds data.
+            facts = resolve(run.config["model"]["kind"])(run)
+            write_json(run.folder / "provenance.json", {**facts, **versions(), "data": run.config["source"]})
+            return
+        with logging_to(run) as logger:
+            if not run.trained:
+                fit(run, logger)
+            for split in ("val", "test"):
+                if not is_scored(run, split):
+                    score(run, split)
+        if not is_mirrored(run):
+            mirror_mark(run).touch()

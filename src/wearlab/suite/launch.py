@@ -1,5 +1,6 @@
 """Running a planned graph, wave by wave: here, or through Hydra's joblib and submitit launchers."""
 
+import os
 import subprocess
 import sys
 import time
@@ -8,13 +9,13 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from wearlab.io import weights
-from wearlab.io.errors import Stopped, Unavailable, WearlabError, listing
+from wearlab.io.errors import Stopped, WearlabError, listing
 from wearlab.io.files import digest
 from wearlab.io.runs import Run
+from wearlab.io.signals import end_with
 from wearlab.suite.config import hydra_session, quoted
-from wearlab.suite.job import rank, run_job
-from wearlab.suite.plan import graph, is_done, pretrained_files
+from wearlab.suite.job import run_job
+from wearlab.suite.plan import graph, is_done
 
 Failures = dict[Path, str]  # Why each run folder is unfinished.
 
@@ -22,7 +23,11 @@ Failures = dict[Path, str]  # Why each run folder is unfinished.
 def execute(runs: Iterable[Run]) -> Failures:
     """Finish these runs and all that they need. A failure costs only the runs that depend on it."""
     waves = [[run for run in wave if not is_done(run)] for wave in graph(runs)]
-    _require_weights(run for wave in waves for run in wave if not run.trained)
+    if pending := [run for wave in waves for run in wave]:
+        from wearlab.suite import preflight
+
+        preflight.check_machine([run for run in pending if run.config["launcher"]["name"] != "slurm"])
+        preflight.check(pending)
     failures: Failures = {}
     for wave in waves:
         ready = []
@@ -46,8 +51,6 @@ def finish(runs: Iterable[Run]) -> None:
 
 def attempt(run: Run) -> str | None:
     """Run one job, and say why if it failed."""
-    if not rank():
-        print(f"{run.name}: {'scoring' if run.trained else 'running'} in {run.folder}", file=sys.stderr, flush=True)
     try:
         run_job(run)
     except Stopped:
@@ -58,17 +61,6 @@ def attempt(run: Run) -> str | None:
         traceback.print_exc()
         return f"{type(error).__name__}: {error}"
     return None
-
-
-def _require_weights(runs: Iterable[Run]) -> None:
-    missing = []
-    for name in sorted({name for run in runs for name in pretrained_files(run)}):
-        try:
-            weights.fetch(name)
-        except Unavailable as error:
-            missing.append(str(error))
-    if missing:
-        raise Unavailable(f"Nothing was trained, for want of:{listing(missing)}")
 
 
 def _through_hydra(runs: list[Run]) -> list[str | None]:
@@ -93,7 +85,11 @@ def _through_hydra(runs: list[Run]) -> list[str | None]:
             (home / "submitted").mkdir(parents=True, exist_ok=True)
             (home / "submitted" / run.id).write_text(job_name)
 
+    command = os.getpid()
+
     def task(job: Any) -> str | None:
+        if launcher["name"] != "slurm":  # Whose jobs are meant to outlive the command.
+            end_with(command)
         return attempt(pending[job.index])
 
     with hydra_session():

@@ -4,13 +4,13 @@ from pathlib import Path
 
 from PIL import Image
 
-from wearlab.io.kinds import resolve
 from wearlab.io.runs import Run
 from wearlab.suite.inspection import inspect
 from wearlab.suite.launch import finish
 from wearlab.suite.plan import Planner
+from wearlab.suite.run_scoring import open_scoring
 from wearlab.suite.tables.rows import Table
-from wearlab.suite.tables.write import write_table
+from wearlab.suite.tables.write import reserve, write_table
 from wearlab.training.grids import grid
 
 __all__ = ["inspect", "show", "table", "train"]
@@ -25,13 +25,14 @@ def train(experiment: str, *overrides: str) -> Run:
 
 def show(run: Run, *panels: str, count: int = 6) -> Image.Image:
     """One row for each named panel of the run's first test images."""
-    evaluation = resolve(run.config["scoring"]["kind"])(run)
-    made = evaluation.panels(evaluation.system(), None, count)
-    return Image.fromarray(grid([made[name] for name in panels]))
+    scoring, system = open_scoring(run)
+    made = scoring.panels(system, None, count)
+    return Image.fromarray(grid({name: made[name] for name in panels}))
 
 
 def table(name: str, *overrides: str, seeds: int = 1) -> Path:
     """`wearlab table`, returning its folder."""
     planned = Table(name, overrides, seeds)
+    reserve(planned, None)
     planned.complete()
     return write_table(planned, None)

@@ -3,31 +3,36 @@
 import copy
 import re
 import shlex
-from collections.abc import Iterable, Iterator, Sequence
+import sys
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from wearlab.io import weights
-from wearlab.io.errors import Unavailable, WearlabError, unknown
-from wearlab.io.files import digest, fingerprint
-from wearlab.io.kinds import code_digest, resolve
+from wearlab.io.errors import Unavailable, WearlabError
+from wearlab.io.files import digest
+from wearlab.io.kinds import resolve
 from wearlab.io.runs import Config, Run
 from wearlab.suite.catalogue import Catalogue
-from wearlab.suite.config import GROUPS, Composer, expand_sweep, flatten, has_key, key_of
+from wearlab.suite.config import GROUPS, Composer, flatten, has_key, key_of, quoted
+from wearlab.suite.identity import alike, contents, kept, run_id, scoring_id
+from wearlab.suite.validity import PRECISIONS, check_settings
 
 # Overrides of these keys reach prerequisites too. Others reach them only as `EXPERIMENT:key=value` or `all:key=value`.
-SHARED = re.compile(r"(scale|runs|data\.root|data\.cache|trainer|logger|launcher)(\..*)?")
+SHARED = re.compile(r"(scale|runs|keep_stored|data\.root|data\.cache|trainer|logger|launcher)(\..*)?")
 SCOPED = re.compile(r"(all|[\w-]+/[\w-]+):(.+)", re.DOTALL)
-NOT_IN_ID = ("root", "cache")  # Data settings that cannot change the weights.
 
 
 class Planner:
     def __init__(self, catalogue: Catalogue | None = None) -> None:
         self.composer = Composer(catalogue or Catalogue())
         self.describe = cache(lambda layout, root: resolve(layout).describe(root))
+        self.open = cache(Run.open)
         self.used: set[str] = set()  # Scoped overrides that reached a run.
+        self.told: set[Path] = set()  # Stored runs that the user has been told of.
 
     def command(self, overrides: Sequence[str]) -> Run:
         """The run that `wearlab train OVERRIDES` asks for."""
@@ -38,12 +43,6 @@ class Planner:
         self.check_used(overrides)
         return run
 
-    def sweep(self, overrides: Sequence[str]) -> list[Run]:
-        """The runs of `wearlab train -m OVERRIDES`."""
-        scoped = [override for override in overrides if SCOPED.fullmatch(override)]
-        jobs = expand_sweep([override for override in overrides if override not in scoped])
-        return [self.command([*job, *scoped]) for job in jobs]
-
     def check_used(self, overrides: Iterable[str]) -> None:
         if idle := [override for override in overrides if SCOPED.fullmatch(override) and override not in self.used]:
             raise WearlabError(f"'{idle[0]}' reaches no run of this command. Check the experiment and the key.")
@@ -51,38 +50,86 @@ class Planner:
     def plan(self, experiment: str, overrides: Sequence[str], parents: tuple[str, ...] = ()) -> Run:
         if experiment in parents:
             raise WearlabError(f"{experiment} needs itself, through {' → '.join(parents)}. Mend its `needs`.")
-        config = self._settings(experiment, overrides, helper=bool(parents))
-        passed = [o for o in overrides if SCOPED.fullmatch(o) or SHARED.fullmatch(key_of(o))]
+        config, own = self._settings(experiment, overrides, helper=bool(parents))
+        start = {"init_from": config["init_from"]}
+        config["contents"] = contents(config["files"], "files.") | contents(start)
+        config |= start
+        shared = [o for o in overrides if SCOPED.fullmatch(o) or SHARED.fullmatch(key_of(o))]
 
         def prerequisites(needs: dict[str, Any], optional: Sequence[str] = ()) -> dict[str, Run]:
             runs = {}
             for role, name in needs.items():
                 if name and role not in config["source"].get("provides", ()):
+                    passed = [o for o in own if key_of(o) in config["passes"].get(role, ())]
                     with suppress(*[Unavailable] * (role in optional)):
-                        runs[role] = self.plan(name, [*passed, f"seed={config['seed']}"], (*parents, experiment))
+                        given = [*passed, *shared, f"seed={config['seed']}"]
+                        runs[role] = self._need(role, str(name), given, (*parents, experiment))
             return runs
 
-        needs, scoring = prerequisites(config["needs"]), config["scoring"]
+        needs, scoring = prerequisites(config["needs"] | self._inherited(config, own)), config["scoring"]
+        if (file := config["init_from"]) and Path(file).is_file():  # Its other networks start their runs too.
+            for role, need in needs.items():
+                if role in need.config["exports"] and not need.config["one_seed"] and not need.config.get("given"):
+                    given = [*shared, f"seed={config['seed']}", f"init_from={quoted(file)}"]
+                    needs[role] = self.plan(need.name, given, (*parents, experiment))
         judges = prerequisites(scoring["needs"], scoring["optional"]) if scoring["kind"] else {}
-        data = {key: value for key, value in config["data"].items() if key not in NOT_IN_ID}
-        decisive = {key: config[key] for key in ("version", "model", "budget", "seed")}
-        decisive |= {
-            "data": data,
-            "source": config["source"]["fingerprint"],
-            "precision": config["trainer"]["precision"],
-        }
-        decisive |= {"needs": {role: run.id for role, run in needs.items()}}
-        decisive |= {
-            "inputs": _contents(config["files"]),
-            "code": code_digest([*_kinds(config["model"]), *_kinds(data)]),
-        }
-        run_id = digest(_normalised(decisive))[:10]
-        config["scoring_id"] = scoring_id(scoring, judges)
+        config["scoring_id"] = scoring_id(config, judges)
         config["command"] = shlex.join(["wearlab", "train", f"experiment={experiment}", *overrides])
-        default = Path(config["runs"], experiment, f"{config['scale']['name']}-s{config['seed']}-{run_id}")
-        return Run(Path(str(config["run_dir"] or default)).expanduser().absolute(), run_id, config, needs, judges)
+        identity = run_id(config, needs)
+        default = Path(config["runs"], experiment, f"{config['scale']['name']}-s{config['seed']}-{identity}")
+        folder = Path(str(config["run_dir"] or default)).expanduser().absolute()
+        return self._or_stored(Run(folder, identity, config, needs, judges))
 
-    def _settings(self, experiment: str, overrides: Sequence[str], helper: bool) -> Config:
+    def _need(self, role: str, name: str, overrides: list[str], parents: tuple[str, ...]) -> Run:
+        folder = Path(name).expanduser().absolute()
+        if name in self.composer.catalogue.experiments or not folder.exists():
+            return self.plan(name, overrides, parents)
+        run = Run.open(folder)
+        run.require_trained()
+        if "networks" in run.config["model"] and role not in (*run.config["exports"], Path(run.name).name):
+            raise WearlabError(
+                f"{folder} is a run of {run.name}, which gives no {role}. Name another for needs.{role}."
+            )
+        return replace(run, config={**run.config, "given": True}, needs={}, judges={})
+
+    def _inherited(self, config: Config, own: Sequence[str]) -> dict[str, str]:
+        """A run that starts from another keeps its frozen networks, and so starts from its score."""
+        if not (config["init_from"] and Path(config["init_from"]).is_dir()):
+            return {}
+        parent = self.open(Path(config["init_from"]))
+        parent.require_trained()
+        typed = set(map(key_of, own))
+        return {
+            role: str(need.folder)
+            for role, need in parent.needs.items()
+            if config["needs"].get(role) and role in need.config.get("exports", ()) and f"needs.{role}" not in typed
+        }
+
+    def _or_stored(self, run: Run) -> Run:
+        """Where only the code differs from a stored run's, that run if `keep_stored`, and otherwise a word of it."""
+        named = bool(run.config["run_dir"])
+        if run.trained and not named:
+            return run
+        stored = []
+        for folder in [run.folder] if named else run.folder.parent.glob(f"{run.folder.name.rpartition('-')[0]}-*"):
+            with suppress(WearlabError):
+                if alike(candidate := self.open(folder), run):
+                    stored.append(candidate)
+        furthest = max(stored, key=lambda one: (one.trained, one.images_logged, one.id == run.id), default=run)
+        if run.config["keep_stored"]:
+            return kept(furthest, run)
+        if furthest.id != run.id and furthest.folder not in self.told:
+            self.told.add(furthest.folder)
+            afresh = "" if named else f", so {run.name} starts afresh"
+            print(
+                f"{furthest.folder} has these settings and data, but other code trained it{afresh}. "
+                f"Add keep_stored=true to {'keep' if furthest.trained else 'resume'} it.",
+                file=sys.stderr,
+            )
+        return run
+
+    def _settings(self, experiment: str, overrides: Sequence[str], helper: bool) -> tuple[Config, list[str]]:
+        """With the overrides that are this experiment's own."""
         own, seed = [], None
         for override in overrides:
             if scoped := SCOPED.fullmatch(override):
@@ -93,16 +140,19 @@ class Planner:
                 seed = int(override[5:])
             else:
                 own.append(override)
+        # Any of the Trainer's arguments may be given without a "+". They are checked before training.
+        own = [f"++{o}" if o.startswith("trainer.") else o for o in own]
         config = copy.deepcopy(self.composer.compose(experiment, tuple(own)))
         for file, stand_in in config["stand_ins"].items():
             if config["scale"]["downloads"] and (path := weights.find(file)):
-                config = self._settings(
-                    stand_in, [o for o in own if SHARED.fullmatch(key_of(o)) and "data." not in o], helper
-                )
-                return {**config, "files": {file: str(path)}}
-        typed = [key for key in map(key_of, own) if key not in (*GROUPS, "runs", "run_dir", "data.root")]
-        defaults = flatten(self.composer.compose(experiment, ())) if typed else {}
-        _check_types({key: defaults.get(key) for key in typed}, flatten(config))
+                shared = [o for o in own if SHARED.fullmatch(key_of(o)) and "data." not in o]
+                return {**self._settings(stand_in, shared, helper)[0], "files": {file: str(path)}}, own
+        ours = {word: name for name, word in PRECISIONS.items()}
+        config["trainer"]["precision"] = ours.get(config["trainer"]["precision"], config["trainer"]["precision"])
+        typed = [o for o in own if key_of(o) not in (*GROUPS, "runs", "run_dir", "data.root")]
+        chosen = tuple(o for o in own if key_of(o) in GROUPS and key_of(o) != "scale")  # They bring settings along.
+        check_settings(config, typed, flatten(self.composer.compose(experiment, chosen)) if typed else {})
+        self.composer.check_groups(config)
         if seed is not None and not (helper and config["one_seed"]):
             config["seed"] = seed
         config["runs"], data = str(Path(str(config["runs"])).expanduser().absolute()), config["data"]
@@ -115,59 +165,13 @@ class Planner:
             if not helper:
                 raise WearlabError(str(error)) from error
             raise Unavailable(f"{experiment} is needed first, but {error}") from error
-        return config
+        return config, own
 
     def has(self, experiment: str, override: str) -> bool:
         """Whether the experiment has the setting that an override changes, or the group that it adds to."""
         settings, key = flatten(self.composer.compose(experiment, ())), key_of(override)
         key = key.rpartition(".")[0] if override.startswith("+") else key
         return not key or has_key(settings, key)
-
-
-def _contents(files: dict[str, Any]) -> dict[str, str]:
-    """Make these paths absolute, and hash what they hold: their contents count, not their places."""
-    contents = {}
-    for key, value in files.items():
-        if value is not None:
-            path = Path(str(value)).expanduser().absolute()
-            if not path.exists():
-                raise WearlabError(f"files.{key} names {path}, which does not exist. Check the path.")
-            files[key] = str(path)
-            contents[key] = fingerprint(file for file in (path, *path.rglob("[!.]*")) if file.is_file())
-    return contents
-
-
-def scoring_id(scoring: Config, judges: dict[str, Run]) -> str:
-    code = code_digest([scoring["kind"]]) if scoring["kind"] else None
-    settings = {**scoring, "files": _contents(scoring["files"]), "needs": {k: run.id for k, run in judges.items()}}
-    return digest([settings, code])[:10]
-
-
-def _normalised(value: Any) -> Any:
-    """So that `weight=1` and `weight=1.0` are one run."""
-    if isinstance(value, dict):
-        return {key: _normalised(item) for key, item in value.items()}
-    return int(value) if isinstance(value, float) and value.is_integer() else value
-
-
-def _check_types(defaults: dict[str, Any], settings: dict[str, Any]) -> None:
-    for key, value in settings.items():
-        default = defaults.get(key)
-        if isinstance(default, bool) and not isinstance(value, bool):
-            raise WearlabError(f"{key} must be true or false, not '{value}'.")
-        if type(default) in (int, float) and (type(value) not in (int, float) or not value >= 0):
-            raise WearlabError(f"{key} must be a number from 0 up, not '{value}'.")
-        if isinstance(default, list) and not isinstance(value, list | None):
-            raise WearlabError(f"{key} must be a list such as {default}, not '{value}'.")
-    for key in ("budget.images", "budget.batch", "trainer.devices", "trainer.num_nodes", "trainer.validations"):
-        if not settings[key] >= 1 or settings[key] != int(settings[key]):
-            raise WearlabError(f"{key} must be a whole number from 1 up, not {settings[key]}.")
-    if settings["trainer.precision"] not in ("auto", "bfloat16", "float32"):
-        raise unknown("trainer.precision", str(settings["trainer.precision"]), ("auto", "bfloat16", "float32"))
-
-
-def _kinds(settings: Config) -> Iterator[str]:
-    return (value for key, value in flatten(settings).items() if key.rpartition(".")[2] in ("kind", "layout"))
 
 
 def graph(runs: Iterable[Run]) -> list[list[Run]]:
@@ -191,9 +195,15 @@ def is_scored(run: Run, split: str = "test") -> bool:
     if not run.config["scoring"]["kind"] or not (split == "test" or run.config.get("validate")):
         return True
     metrics = run.metrics(split)
-    if metrics.get("scoring_id") != run.config["scoring_id"]:
+    if metrics.get("scoring_id") != run.config["scoring_id"] or not _holds_text(
+        run.scores_folder(split) / "per_image.csv"
+    ):
         return False
     return not any(weights.find(name) for name, sha256 in metrics["protocol"]["weights"].items() if sha256 is None)
+
+
+def _holds_text(path: Path) -> bool:
+    return path.is_file() and path.stat().st_size > 0
 
 
 def is_mirrored(run: Run) -> bool:
@@ -206,13 +216,7 @@ def mirror_mark(run: Run) -> Path:
 
 
 def is_done(run: Run) -> bool:
+    if run.config.get("given"):  # By its folder, so it is used as it is.
+        return True
     run.claim()
     return run.trained and is_scored(run) and is_scored(run, "val") and is_mirrored(run)
-
-
-def pretrained_files(run: Run) -> list[str]:
-    """The registry files without which this run cannot train."""
-    model = run.config["model"]
-    losses = [spec for name, spec in model.get("losses", {}).items() if model["weights"].get(name)]
-    specs = [*model.get("networks", {}).values(), *model.get("critics", {}).values(), *losses]
-    return [spec["pretrained"] for spec in specs if spec and spec.get("pretrained")]

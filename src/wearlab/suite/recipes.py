@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from wearlab.io.errors import WearlabError, unknown
+from wearlab.io.files import read_yaml
 from wearlab.io.runs import Run
 from wearlab.io.tasks import task_of
-from wearlab.suite.catalogue import read_yaml
 from wearlab.suite.config import quoted
 from wearlab.suite.export import export
 from wearlab.suite.launch import finish

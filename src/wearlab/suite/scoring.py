@@ -3,6 +3,7 @@
 import copy
 import os
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,11 +12,12 @@ from wearlab.io import tasks
 from wearlab.io.errors import WearlabError
 from wearlab.io.files import locked
 from wearlab.io.kinds import resolve
-from wearlab.io.runs import Run
+from wearlab.io.runs import Config, Run
 from wearlab.suite.config import quoted
-from wearlab.suite.job import score
+from wearlab.suite.identity import same_data, scoring_id
 from wearlab.suite.launch import finish
-from wearlab.suite.plan import Planner, scoring_id
+from wearlab.suite.plan import Planner
+from wearlab.suite.run_scoring import open_scoring, score
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -30,12 +32,6 @@ def scored_like(name: str) -> str:
     if not (experiment := tasks.task(name).scored_like):
         raise WearlabError(f"The task '{name}' names no `scored_like` experiment. Add one to its record.")
     return experiment
-
-
-def open_scoring(run: Run, outside: Path | None = None) -> tuple[Any, Any]:
-    """The run's scoring, and its system or the one whose outputs are in `outside`."""
-    scoring = resolve(run.config["scoring"]["kind"])(run)
-    return scoring, scoring.outside(outside) if outside else scoring.system()
 
 
 def needed_to_score(run: Run) -> list[Run]:
@@ -54,12 +50,26 @@ def evaluate_run(
     config["data"]["root"] = str(data.absolute()) if data else config["data"]["root"]
     config["source"] = resolve(config["data"]["layout"]).describe(config["data"]["root"])
     config["scoring"]["protocol"] = protocol or config["scoring"]["protocol"]
-    config["scoring_id"] = scoring_id(config["scoring"], run.judges)
-    own_data = config["source"]["fingerprint"] == run.config["source"]["fingerprint"]
-    if own_data and split == "test" and config["scoring"] == run.config["scoring"] and os.access(folder, os.W_OK):
-        with locked(folder / ".lock"):
-            return score(replace(run, config=config), save_to)
-    return resolve(config["scoring"]["kind"])(replace(run, config=config), split, save_to).result()[0]
+    config["scoring_id"] = scoring_id(config, run.judges)
+    own_data = same_data(run.config, config)
+    again = replace(run, config=config, needs=run.needs if own_data else _needs_on(config, run.needs))
+    store = own_data and split == "test" and config["scoring"] == run.config["scoring"] and os.access(folder, os.W_OK)
+    with locked(folder / ".lock") if store else nullcontext():
+        return score(again, split, save_to, store)
+
+
+def _needs_on(config: Config, needs: dict[str, Run]) -> dict[str, Run]:
+    """The trained prerequisites stay. Those that are data, such as a pair set, are built from the other data."""
+    planner, trained = Planner(), {role: need for role, need in needs.items() if need.config.get("exports")}
+    given = common_overrides(config["data"]["root"], config["scale"]["name"])
+    given += [f"runs={quoted(config['runs'])}", f"data.size={config['data']['size']}"]
+    built = {}
+    for role, name in config["needs"].items():
+        if name and role not in trained and role not in config["source"].get("provides", ()):
+            name = needs[role].config.get("name", name) if role in needs else name
+            built[role] = planner.plan(name, [*given, *planner.composer.compose(name, ())["for_scoring"]])
+    finish(built.values())
+    return trained | built
 
 
 def score_folder(folder: Path, task: str, overrides: Sequence[str]) -> tuple[dict[str, Any], pd.DataFrame]:
@@ -67,5 +77,5 @@ def score_folder(folder: Path, task: str, overrides: Sequence[str]) -> tuple[dic
         raise WearlabError(f"The folder {folder} does not exist. Give the folder that holds the system's outputs.")
     run = Planner().plan(scored_like(task), overrides)
     finish(needed_to_score(run))
-    evaluation = resolve(run.config["scoring"]["kind"])(run)
-    return evaluation.result(evaluation.outside(folder))
+    scoring, system = open_scoring(run, folder)
+    return scoring.result(system)

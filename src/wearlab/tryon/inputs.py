@@ -10,6 +10,7 @@ from torch import Tensor
 
 from wearlab.nn.device import channels_last
 from wearlab.nn.pixels import rescale, to_float
+from wearlab.training.batch import Batch
 from wearlab.tryon import labels
 
 PERSON_CHANNELS = len(labels.UPPER_JOINTS) + 3 + 3
@@ -17,7 +18,7 @@ _GROUPS = (labels.GARMENT, labels.SKIN, labels.FACE_AND_GLASSES, labels.HEADWEAR
 
 
 @dataclass
-class TryOnBatch:
+class TryOnBatch(Batch):
     """Images are B3HW in [-1, 1] and masks B1HW in [0, 1]."""
 
     person: Tensor  # I^P
@@ -36,6 +37,10 @@ class TryOnBatch:
     def skin(self) -> Tensor:
         """The target of M′."""
         return self.regions[:, 1:2]
+
+    @property
+    def face(self) -> Tensor:
+        return self.regions[:, 2:3]
 
     @property
     def preserve(self) -> Tensor:

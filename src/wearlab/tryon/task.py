@@ -9,7 +9,7 @@ KINDS = {
     "tryon.generator": "gc_vton.generator:Generator",
     "tryon.painter": "best.painter:Painter",
     "tryon.painting": "best.module:Painting",
-    "tryon.layer_scores": "scoring.runs:LayerEvaluation",
+    "tryon.layer_scores": "scoring.runs:LayerScoring",
     "tryon.annotator": "annotator.network:Annotator",
     "tryon.warping": "gc_vton.module:Warping",
     "tryon.generation": "gc_vton.module:Generation",
@@ -18,9 +18,9 @@ KINDS = {
     "tryon.dresscode": "data.dresscode:DressCodeFolder",
     "tryon.data": "data.module:TryOnData",
     "tryon.annotation_data": "annotator.data:AnnotationData",
-    "tryon.warp_scores": "scoring.runs:WarpEvaluation",
-    "tryon.image_scores": "scoring.runs:TryOnEvaluation",
-    "tryon.label_scores": "scoring.annotator:LabelEvaluation",
+    "tryon.warp_scores": "scoring.runs:WarpScoring",
+    "tryon.image_scores": "scoring.runs:TryOnScoring",
+    "tryon.label_scores": "scoring.annotator:LabelScoring",
 }
 SCORES = {
     "ssim": Score("SSIM", digits=4),

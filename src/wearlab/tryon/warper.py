@@ -13,6 +13,9 @@ from wearlab.nn.pixels import rescale
 from wearlab.tryon.flow import refine, warp
 from wearlab.tryon.inputs import PERSON_CHANNELS, TryOnBatch, warper_inputs
 
+# The paper's sizes, which are FS-VTON's.
+SIZE, WIDTHS, FEATURES, BLOCKS, HEADS = (256, 192), (64, 128, 256, 256, 256), 256, 2, (128, 64, 32)
+
 
 class Pyramid(nn.Module):
     """An encoder ξ with a feature pyramid. Returns `features` channels at each scale, coarse to fine."""

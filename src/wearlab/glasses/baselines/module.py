@@ -1,7 +1,7 @@
 """The unpaired baselines' losses. `generator` takes glasses off, `reverse` puts them on, and each has a critic."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Unpack
 
 import torch
 import torch.nn.functional as F
@@ -11,9 +11,8 @@ from wearlab.glasses.blocks import Translation, clamp_rho
 from wearlab.glasses.cgan.losses import cam_loss
 from wearlab.glasses.data.paired import PairBatch
 from wearlab.glasses.geometry import eye_box
-from wearlab.io.runs import Run
 from wearlab.nn.adversarial import halves, lsgan, lsgan_critic
-from wearlab.training.method import Method, Terms
+from wearlab.training.method import Method, Pictures, Settings, Terms
 
 
 @dataclass
@@ -55,10 +54,10 @@ class ImagePool(nn.Module):
 class CycleRemoval(Method):
     """CycleGAN, and with a CAM term U-GAT-IT."""
 
-    def __init__(self, run: Run) -> None:
-        super().__init__(run)
-        count, size = self.settings["pool"], run.config["data"]["size"]
-        self.pools = nn.ModuleDict({name: ImagePool(count, size) for name in self.critics if count})
+    def __init__(self, pool: int = 0, size: int = 256, **method: Unpack[Settings]) -> None:
+        """Each critic keeps a `pool` of past fakes, which are `size` pixels wide."""
+        super().__init__(**method)
+        self.pools = nn.ModuleDict({name: ImagePool(pool, size) for name in self.critics if pool})
 
     def routes(self, batch: PairBatch) -> list[tuple[Any, Any, str, Tensor, Tensor]]:
         off, on = self.nets.generator, self.nets.reverse
@@ -86,7 +85,7 @@ class CycleRemoval(Method):
     def critic_terms(self, batch: PairBatch, output: list[Direction]) -> Terms:
         def loss(d: Direction) -> Tensor:
             fake = d.fake.image.detach()
-            fake = self.pools[d.critic](fake, self.steps_done * len(fake)) if self.pools else fake
+            fake = self.pools[d.critic](fake, self.batches_done * len(fake)) if self.pools else fake
             return lsgan_critic(
                 *halves(self.critics[d.critic](torch.cat([d.goal, fake]), batch.condition.repeat(2, 1)))
             )
@@ -96,8 +95,12 @@ class CycleRemoval(Method):
     def constrain(self) -> None:
         clamp_rho(self.nets)
 
-    def pictures(self, batch: PairBatch, output: list[Direction]) -> list[Tensor]:
-        return [image for d in output for image in (d.start, d.fake.image)]
+    def predict(self, batch: PairBatch) -> Tensor:
+        return self.nets.generator(batch.source, batch.condition).image
+
+    def pictures(self, batch: PairBatch, output: list[Direction]) -> Pictures:
+        off, on = output
+        return {"source": off.start, "taken off": off.fake.image, "bare": on.start, "put on": on.fake.image}
 
 
 class EyeSwapRemoval(CycleRemoval):

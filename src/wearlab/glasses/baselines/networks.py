@@ -11,7 +11,7 @@ from wearlab.nn.blocks import InstanceNorm, conv, up_conv
 
 
 class ResNetGenerator(nn.Module):
-    def __init__(self, width: int, blocks: int = 9, output: Output = "whole") -> None:
+    def __init__(self, width: int = 64, blocks: int = 9, output: Output = "whole") -> None:
         super().__init__()
         ups = (up_conv(inputs, inputs // 2, InstanceNorm, kernel=3) for inputs in (4 * width, 2 * width))
         self.body = nn.Sequential(encoder(3, width, blocks), *ups)
@@ -22,7 +22,7 @@ class ResNetGenerator(nn.Module):
 
 
 class UNetGenerator(UNet):
-    def __init__(self, width: int, depth: int = 8, output: Output = "whole") -> None:
+    def __init__(self, width: int = 64, depth: int = 8, output: Output = "whole") -> None:
         super().__init__([width * min(2**i, 8) for i in range(depth)], depth - 1, output, dropout=max(depth - 5, 0))
 
 
@@ -31,7 +31,7 @@ class EyeSwapper(nn.Module):
 
     donor: Tensor
 
-    def __init__(self, width: int, blocks: int = 4, output: Output = "whole") -> None:
+    def __init__(self, width: int = 64, blocks: int = 4, output: Output = "whole") -> None:
         super().__init__()
         self.content_encoder = encoder(3, width, blocks)
         steps = (conv(a, b, 4, 2) for a, b in pairwise([3, width, 2 * width, 4 * width]))

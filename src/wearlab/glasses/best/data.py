@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from torch import Tensor
 
@@ -19,17 +20,23 @@ class WearerBatch(PairBatch):
 
 
 class WearerData(PairData):
+    def __init__(self, wearers: bool = True, **pairs: Any) -> None:
+        """With `wearers`, each pair comes with a real one from `root`. The rest is `PairData`'s."""
+        super().__init__(**pairs)
+        self.with_wearers = wearers
+
     @cached_property
     def wearers(self) -> Samples:
-        names, size = self.source.names("train", wears=True) if self.settings["wearers"] else [], self.settings["size"]
-        return self.cached(names, self.decode_wearer, "wearers", size)
+        names = self.source.names("train", wears=True) if self.with_wearers else []
+        return self.cached("train", names, self.decode_wearer, self.size)
 
     def decode_wearer(self, name: str) -> Arrays:
-        return {"face": self.source.crop(name, self.settings["size"])}
+        return {"face": self.source.crop(name, self.size)}
 
     def setup(self, stage: str) -> None:
         super().setup(stage)
-        len(self.wearers)  # Decoded now, so that a bad photo is named before the first step.
+        if stage == "fit":
+            len(self.wearers)  # Decoded now, so that a bad photo is named before the first step.
 
     def draw(self, positions: range) -> Arrays:
         raw = super().draw(positions)
@@ -40,7 +47,9 @@ class WearerData(PairData):
     def batch(self, raw: Raw) -> WearerBatch:
         pairs = super().batch(raw)
         wearer = pairs.source[:0]
-        if "wearer" in raw:
-            draws = raw["draws"][:, 8:]
+        if "wearer" in raw and "draws" not in raw:
+            wearer = to_float(raw["wearer"])
+        elif "wearer" in raw:
+            draws = raw["draws"][:, 8:]  # The pairs took the first ones.
             wearer = relight(to_float(mirror(raw["wearer"], draws[:, 0] < 0.5)), draws[:, 1:5], 0.1)
         return WearerBatch(**vars(pairs), wearer=wearer)

@@ -10,7 +10,7 @@ BARE, WEARER, NO_FACE = range(3)
 
 
 class Detector(ResNetClassifier):
-    def __init__(self, size: int, layers: Sequence[int] = (2, 2, 2, 2), width: int = 64) -> None:
+    def __init__(self, size: int = 160, layers: Sequence[int] = (2, 2, 2, 2), width: int = 64) -> None:
         super().__init__(3, (size, size), layers, width)
 
     def logits(self, face: Tensor) -> list[Tensor]:

@@ -8,13 +8,14 @@ from torch import Tensor, nn
 
 from wearlab.glasses.backbone import resnet_stages
 from wearlab.glasses.blocks import Head, Translation
+from wearlab.glasses.geometry import EYE_BAND
 from wearlab.nn.blocks import Decoder, conv
 from wearlab.nn.device import channels_last
 from wearlab.nn.pixels import imagenet
 
 
 class Inpainter(nn.Module):
-    def __init__(self, width: int, output: str = "blend") -> None:
+    def __init__(self, width: int = 64, output: str = "blend") -> None:
         super().__init__()
         if output != "blend":
             raise ValueError("it redraws a band of the face, so its output must be 'blend'")
@@ -31,7 +32,8 @@ class Inpainter(nn.Module):
 
     def forward(self, image: Tensor, condition: Tensor) -> Translation:
         side, net = image.shape[-1], self.resnet
-        top, bottom = side // 8, side * 3 // 4
+        rows = EYE_BAND.slices(side)[0]
+        top, bottom = rows.start, rows.stop
         band = channels_last(image[..., top:bottom, :])
         stem = net.act1(net.bn1(net.conv1(imagenet(band))))
         levels = [torch.cat([stem, F.pixel_unshuffle(band, 2).to(stem.dtype)], 1), net.layer1(net.maxpool(stem))]

@@ -12,8 +12,6 @@ from wearlab.glasses.data.labelled import ATTRIBUTES, CONDITIONS, RACES, UTKFACE
 from wearlab.glasses.geometry import CHIP_EYES, EYES
 from wearlab.io.runs import Run
 from wearlab.nn.build import build
-from wearlab.nn.device import freeze
-from wearlab.training.checkpoints import trained_network
 
 UTKFACE_EYES = ((0.295, 0.275), (0.705, 0.275))  # Its crops are tighter than FairFace's.
 SIZES = [len(choices) for choices in ATTRIBUTES.values()]
@@ -24,7 +22,7 @@ class FairFace(ResNetClassifier):
 
     races: Tensor
 
-    def __init__(self, size: int, layers: Sequence[int] = (3, 4, 6, 3), width: int = 64) -> None:
+    def __init__(self, size: int = 224, layers: Sequence[int] = (3, 4, 6, 3), width: int = 64) -> None:
         super().__init__(CONDITIONS, (size, size), layers, width)
         self.register_buffer("races", torch.tensor(float(len(RACES))))
 
@@ -57,12 +55,5 @@ def condition_of(classifier: FairFace | None, face: Tensor) -> Tensor:
 
 def check_published(run: Run) -> dict[str, Any]:
     """The whole work of glasses/fairface_published: see that the file loads."""
-    return {
-        "parameters": {"classifier": sum(p.numel() for p in condition_network(run, torch.device("cpu")).parameters())}
-    }
-
-
-def condition_network(run: Run, device: torch.device) -> FairFace:
-    if published := run.config["model"].get("published"):
-        return freeze(build(published, pretrained=True), device)
-    return trained_network(run, "classifier", device)
+    network = build(run.config["model"]["published"], pretrained=True)
+    return {"parameters": {"classifier": sum(parameter.numel() for parameter in network.parameters())}}

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Unpack
 
 import torch
 import torch.nn.functional as F
@@ -11,7 +12,7 @@ from wearlab.glasses.blocks import Translation, clamp_rho
 from wearlab.glasses.cgan.losses import blend_loss, cam_loss, pixel_loss
 from wearlab.glasses.data.paired import PairBatch
 from wearlab.nn.adversarial import halves, lsgan, lsgan_critic
-from wearlab.training.method import Method, Terms
+from wearlab.training.method import Method, Pictures, Settings, Terms
 
 
 @dataclass
@@ -21,6 +22,13 @@ class Removed:
 
 
 class Removal(Method):
+    """Networks: `generator`. Critics: `critic`."""
+
+    def __init__(self, focus: float = 0, critic_sees_source: bool = False, **method: Unpack[Settings]) -> None:
+        """`focus` is the pixel loss's extra weight inside the glasses."""
+        super().__init__(**method)
+        self.focus, self.critic_sees_source = focus, critic_sees_source
+
     def forward(self, batch: PairBatch) -> Removed:
         generator = self.nets.generator
         needs_same = self.weights.get("identity") or self.weights.get("cam")
@@ -29,14 +37,14 @@ class Removal(Method):
 
     def criticise(self, batch: PairBatch, *images: Tensor) -> list[Tensor]:
         """One pass of D₁ over these images, each with the source's conditions, or the source itself for pix2pix."""
-        shown = [torch.cat([batch.source, x], 1) if self.settings["critic_sees_source"] else x for x in images]
+        shown = [torch.cat([batch.source, x], 1) if self.critic_sees_source else x for x in images]
         return self.critics.critic(torch.cat(shown), batch.condition.repeat(len(images), 1))
 
     def terms(self, batch: PairBatch, output: Removed) -> Terms:
         fake, same = output.fake, output.same
         terms: Terms = {
             "adversarial": lambda: lsgan(self.criticise(batch, fake.image), 1),
-            "pixel": lambda: pixel_loss(fake.image, batch.target, batch.mask, self.settings["focus"]),
+            "pixel": lambda: pixel_loss(fake.image, batch.target, batch.mask, self.focus),
             "blend": lambda: blend_loss(fake, batch.source, batch.target),
         }
         if same is not None:
@@ -59,5 +67,8 @@ class Removal(Method):
     def constrain(self) -> None:
         clamp_rho(self.nets)
 
-    def pictures(self, batch: PairBatch, output: Removed) -> list[Tensor]:
-        return [batch.source, output.fake.image, batch.target]
+    def predict(self, batch: PairBatch) -> Tensor:
+        return self.nets.generator(batch.source, batch.condition).image
+
+    def pictures(self, batch: PairBatch, output: Removed) -> Pictures:
+        return {"source": batch.source, "result": output.fake.image, "target": batch.target}

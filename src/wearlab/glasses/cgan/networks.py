@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 
 import torch
@@ -9,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn.utils.parametrizations import spectral_norm
 
 from wearlab.glasses.blocks import AdaptiveDecoder, Head, Output, Translation, encoder
+from wearlab.glasses.data.labelled import CONDITIONS
 from wearlab.nn.blocks import conv, with_planes
 
 
@@ -38,7 +40,7 @@ class Generator(nn.Module):
     and a convolution as a constant, which instance norm removes.
     """
 
-    def __init__(self, width: int, blocks: int = 4, conditions: int = 0, output: Output = "whole") -> None:
+    def __init__(self, width: int = 64, blocks: int = 4, conditions: int = 0, output: Output = "whole") -> None:
         super().__init__()
         self.conditions = conditions
         self.encoder = encoder(3, width, blocks)
@@ -55,7 +57,7 @@ class Generator(nn.Module):
 class Discriminator(nn.Module):
     """D₁. `layers` [5] is the local discriminator, and [5, 7] adds U-GAT-IT's global one."""
 
-    def __init__(self, width: int, layers: Sequence[int] = (5,), conditions: int = 0) -> None:
+    def __init__(self, width: int = 64, layers: Sequence[int] = (5,), conditions: int = 0) -> None:
         super().__init__()
         self.conditions = conditions
         self.encoders, self.cams, self.outputs = nn.ModuleList(), nn.ModuleList(), nn.ModuleList()
@@ -77,3 +79,7 @@ class Discriminator(nn.Module):
             features, cam_logits = cam(steps(x))
             logits += [output(features).float(), cam_logits]
         return logits
+
+
+# The paper's own, at its size. Without conditions they are U-GAT-IT's.
+G1, D1 = partial(Generator, conditions=CONDITIONS), partial(Discriminator, conditions=CONDITIONS)

@@ -179,6 +179,15 @@ class FaceFolder(DataFolder):
         wearers = [face for face in self.faces.values() if face.wears]
         return 2 * sum(face.bare is not None for face in wearers) > len(wearers)
 
+    @property
+    def aligned(self) -> bool:
+        """Whether its faces are cut out with no search for them."""
+        return (self.root / PAIR_SET).exists() or bool(child(self.root, ["img", *PHOTO_FOLDERS]))
+
+    @property
+    def licence(self) -> str:
+        return "non-commercial research, as CelebA's" if self.lists(self.root) else super().licence
+
     def traits(self) -> dict[str, Any]:
         if not self.names("train", wears=True):
             return {"lacks": ["wearers"]}
@@ -191,6 +200,7 @@ class FaceFolder(DataFolder):
         yield from {path for face in self.faces.values() for path in (face.path, face.bare) if path}
         yield from self.lists(self.root).values()
         yield from self.root.glob(PAIR_LIST)
+        yield from self.root.glob("mask/*.png")
         if child(self.root, ["images"]) and (masks := child(self.root, ["masks"])):  # They say who wears glasses.
             yield from list_images(masks)
 

@@ -67,6 +67,10 @@ class LabelledFolder(DataFolder):
         )
 
     @property
+    def licence(self) -> str:
+        return "CC BY 4.0, as FairFace's" if self.tables else "non-commercial research, as UTKFace's"
+
+    @property
     def races(self) -> tuple[str, ...]:
         return RACES if self.tables else UTKFACE_RACES
 

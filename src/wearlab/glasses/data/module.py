@@ -11,13 +11,14 @@ from wearlab.io.errors import WearlabError
 from wearlab.io.images import read_rgb, resize
 from wearlab.nn.pixels import to_float
 from wearlab.training.augment import mirror, relight
+from wearlab.training.batch import Batch
 from wearlab.training.cache import Arrays, Samples
 from wearlab.training.data import Data, Raw
 from wearlab.training.randomness import generator, shuffled
 
 
 @dataclass
-class FaceBatch:
+class FaceBatch(Batch):
     face: Tensor  # B3HW
     labels: Tensor  # BK class indices
 
@@ -25,12 +26,18 @@ class FaceBatch:
 class FaceData(Data):
     """Labels are 1 for a wearer. Training alternates bare faces and wearers, who are few in CelebA."""
 
+    default_layout, default_size = "glasses.faces", 256
+
+    @property
+    def quick_to_read(self) -> bool:
+        return self.source.aligned
+
     def read(self, split: str) -> Samples:
-        return self.cached(self.source.names(split), self.decode, "faces", self.settings["size"])
+        return self.cached(split, self.source.names(split), self.decode, self.size)
 
     def decode(self, name: str) -> Arrays:
         return {
-            "face": self.source.crop(name, self.settings["size"]),
+            "face": self.source.crop(name, self.size),
             "labels": np.array([self.source.faces[name].wears], int),
         }
 
@@ -38,7 +45,7 @@ class FaceData(Data):
     def by_label(self) -> list[np.ndarray]:
         wears = np.array([self.source.faces[name].wears for name in self.samples("train").names])
         if wears.all():
-            raise WearlabError(f"{self.source.root} has no bare faces to train {self.run.name} on. Add some to bare/.")
+            raise WearlabError(f"{self.source.root} has no bare faces to train on. Add some to bare/.")
         # Without wearers, bare faces take their turns, and a subclass draws glasses on them.
         return [np.flatnonzero(~wears), np.flatnonzero(wears if wears.any() else ~wears)]
 
@@ -66,13 +73,17 @@ def jitter(face: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 
 class ConditionData(FaceData):
+    """Faces labelled with race, gender and age."""
+
+    default_layout, default_size = "glasses.labelled_faces", 224
+    quick_to_read = True
+
     def decode(self, name: str) -> Arrays:
-        face, size = self.source.faces[name], self.settings["size"]
+        face, size = self.source.faces[name], self.size
         return {"face": resize(read_rgb(face.path), (size, size)), "labels": np.array(face.labels)}
 
     def draw(self, positions: range) -> Arrays:
         raw = Data.draw(self, positions)
-        raw["face"] = np.stack(
-            [jitter(face, generator(self.seed, at, "jitter")) for face, at in zip(raw["face"], positions)]
-        )
+        for i, at in enumerate(positions if self.augment else ()):
+            raw["face"][i] = jitter(raw["face"][i], generator(self.seed, at, "jitter"))
         return raw

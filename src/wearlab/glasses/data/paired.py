@@ -1,32 +1,38 @@
 """The remover's DataModule: pairs from a built pair set or the user's own folders, with their conditions."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Unpack
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from wearlab.glasses.cgan.conditions import condition_network, one_hot
+from wearlab.glasses.cgan.conditions import one_hot
 from wearlab.glasses.data.folders import FaceFolder
 from wearlab.glasses.pairs.overlays import changed_mask
-from wearlab.io.errors import unknown
-from wearlab.io.files import cache_dir, digest, locked, read_json, write_json
+from wearlab.io.errors import WearlabError, unknown
+from wearlab.io.files import fingerprint, remembered
 from wearlab.io.images import read_mask, resize
-from wearlab.io.runs import Run
-from wearlab.nn.device import autocast, pick_device
+from wearlab.io.kinds import module_digest
+from wearlab.io.runs import stored_files
+from wearlab.nn.device import autocast
 from wearlab.nn.pixels import to_float
 from wearlab.training.augment import mirror, relight
+from wearlab.training.batch import Batch
 from wearlab.training.cache import Arrays, Samples
-from wearlab.training.data import Data, Raw
+from wearlab.training.checkpoints import trained_network
+from wearlab.training.data import Data, DataSettings, Folder, Raw
 from wearlab.training.randomness import generator, shuffled
 
 CONDITION_MODES = ("predicted", "shuffled", "unknown")
 
 
 @dataclass
-class PairBatch:
+class PairBatch(Batch):
     source: Tensor  # x_s, B3HW
     target: Tensor  # x_t
     mask: Tensor  # B1HW: the glasses.
@@ -35,24 +41,52 @@ class PairBatch:
 
 
 class PairData(Data):
-    def __init__(self, run: Run, **changes: Any) -> None:
-        super().__init__(run, **changes)
-        if self.settings["conditions"] not in CONDITION_MODES:
-            raise unknown("data.conditions", str(self.settings["conditions"]), CONDITION_MODES)
-        built = run.needs.get("pairs")
-        self.pairs: FaceFolder = FaceFolder(built.folder) if built else self.source
-        self.key = [built and built.id, self.settings["size"]]
+    default_layout, default_size = "glasses.faces", 256
+
+    def __init__(
+        self,
+        pairs: Folder | None = None,
+        classifier: Folder | None = None,
+        conditions: str = "unknown",
+        unpaired: bool = False,
+        **data: Unpack[DataSettings],
+    ) -> None:
+        """`pairs` is a pair set; without one, `root` must hold pairs. `unpaired` gives each source another's bare face.
+
+        `conditions` are "unknown", "predicted" by the run or checkpoint `classifier`, or those "shuffled".
+        """
+        super().__init__(**data)
+        if conditions not in CONDITION_MODES:
+            raise unknown("data.conditions", str(conditions), CONDITION_MODES)
+        if conditions != "unknown" and classifier is None:
+            raise WearlabError(
+                f"data.conditions={conditions} needs a classifier. Add +needs.classifier=glasses/fairface."
+            )
+        self.pair_set, self.conditions, self.unpaired = pairs, conditions, unpaired
+        self.needs |= {"classifier": os.path.abspath(classifier)} if classifier else {}  # noqa: PTH100
         self._labels: dict[str, np.ndarray] = {}
+
+    @cached_property
+    def pairs(self) -> FaceFolder:
+        return FaceFolder(Path(self.pair_set)) if self.pair_set else self.source
+
+    @property
+    def quick_to_read(self) -> bool:
+        return self.pairs.aligned
+
+    @cached_property
+    def key(self) -> list[Any]:
+        return [self.pair_set and fingerprint(self.pairs.files(), self.pairs.root), self.size]
 
     def read(self, split: str) -> Samples:
         # Bare faces mapped to themselves stay out of the scores, and mean nothing to an unpaired method.
-        with_bare = split == "train" and not self.settings["unpaired"]
+        with_bare = split == "train" and not self.unpaired
         faces = {name: self.pairs.faces[name] for name in self.pairs.names(split)}
         names = [name for name, face in faces.items() if (face.bare if face.wears else with_bare)]
-        return self.cached(names, self.decode, "pairs", *self.key)
+        return self.cached(split, names, self.decode, *self.key)
 
     def decode(self, name: str) -> Arrays:
-        size, drawn = self.settings["size"], self.pairs.root / "mask" / f"{name}.png"
+        size, drawn = self.size, self.pairs.root / "mask" / f"{name}.png"
         source, target = self.pairs.crop_pair(name, size)
         mask = resize(read_mask(drawn), (size, size)) if drawn.exists() else changed_mask(source, target)
         return {"source": source, "target": target, "mask": mask, "wears": np.array(self.pairs.faces[name].wears)}
@@ -63,24 +97,22 @@ class PairData(Data):
     def labels(self, split: str) -> np.ndarray:
         """N×3 class indices of the source images, computed once for each pair set and classifier."""
         if split not in self._labels:
-            samples, mode = self.samples(split), self.settings["conditions"]
+            samples = self.samples(split)
             labels = np.full((len(samples), 3), -1)
-            if mode != "unknown":
-                key = [self.run.config["source"], self.key, split, len(samples), self.run.needs["classifier"].id]
-                path = cache_dir() / "labels" / f"{digest(key)[:24]}.json"
-                with locked(path.with_suffix(".lock")):
-                    if not path.exists():
-                        write_json(path, self._predict(samples))
-                labels = np.array(read_json(path))
-            self._labels[split] = (
-                generator(self.seed, 0, "shuffle").permutation(labels) if mode == "shuffled" else labels
-            )
+            if self.conditions != "unknown":
+                classifier = Path(self.needs["classifier"])
+                key = [self.description, self.key, samples.names, fingerprint(stored_files(classifier), classifier)]
+                labels = np.array(
+                    remembered("labels", [*key, module_digest([__name__])], lambda: self._predict(samples))
+                )
+            shuffle = generator(self.seed, 0, "shuffle").permutation
+            self._labels[split] = shuffle(labels) if self.conditions == "shuffled" else labels
         return self._labels[split]
 
     @torch.no_grad()
     def _predict(self, samples: Samples) -> list[list[int]]:
-        device = pick_device(self.run.config["trainer"]["accelerator"])
-        classifier, labels = condition_network(self.run.needs["classifier"], device), []
+        device = self.trainer.strategy.root_device if self.trainer else torch.device("cpu")
+        classifier, labels = trained_network(self.needs["classifier"], "classifier", device), []
         for start in range(0, len(samples), 32):
             faces = samples.take(range(start, min(start + 32, len(samples))), ["source"])["source"]
             with autocast(device):
@@ -88,15 +120,16 @@ class PairData(Data):
         return labels
 
     def setup(self, stage: str) -> None:
-        self.labels("train")  # Before loader workers start, so that none of them runs the classifier.
+        super().setup(stage)
+        if stage == "fit":
+            self.labels("train")  # Before loader workers start, so that none of them runs the classifier.
 
     def take(self, split: str, indices: Sequence[int]) -> Arrays:
         return {**self.samples(split).take(indices), "labels": self.labels(split)[np.asarray(indices)]}
 
     def draw(self, positions: range) -> Arrays:
-        train = self.samples("train")
-        raw = self.take("train", shuffled(self.seed, positions, len(train)).tolist())
-        if self.settings["unpaired"]:
+        train, raw = self.samples("train"), super().draw(positions)
+        if self.unpaired:
             raw |= train.take(shuffled(self.seed, positions, len(train), "other face"), ["target"])
         return raw
 

@@ -207,12 +207,19 @@ def bytes_needed(run: Run) -> int:
     return _bytes(run, max(pairs - CHUNK * len([*run.folder.glob("progress/*.json")]), 0))
 
 
+def require_space(run: Run) -> None:
+    """Before the editors train."""
+    if not all(need.trained for need in run.needs.values()):
+        _require_space(run, bytes_needed(run) // _bytes(run, 1))
+
+
 def _bytes(run: Run, pairs: int) -> int:
     return round(pairs * (BYTES_A_PIXEL * run.config["data"]["size"] ** 2 + BYTES_A_PAIR))
 
 
 def _require_space(run: Run, pairs: int) -> None:
-    needed, free = _bytes(run, pairs), shutil.disk_usage(run.folder).free
+    nearest = next(folder for folder in (run.folder, *run.folder.parents) if folder.exists())
+    needed, free = _bytes(run, pairs), shutil.disk_usage(nearest).free
     said = f"{pairs} pairs need about {needed / 1e6:,.0f} MB in {run.folder}, where {free / 1e6:,.0f} MB are free."
     if needed > free:
         raise WearlabError(f"{said} Free some space, set runs= to another disk, or lower {run.name}:budget.images.")

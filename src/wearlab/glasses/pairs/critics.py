@@ -11,6 +11,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from wearlab.glasses.backbone import FrozenResNet, patch_head
+from wearlab.glasses.geometry import TEMPLE_TO_TEMPLE
 from wearlab.nn.blocks import conv
 from wearlab.nn.device import channels_last
 
@@ -18,7 +19,7 @@ VIEW = (48, 80)
 
 
 class FeatureCritic(FrozenResNet):
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int = 64) -> None:
         super().__init__(width)
         self.heads = nn.ModuleList(patch_head(width * 2**i, width, 2, 2 if i == 0 else 1) for i in range(3))
         self.pixels = nn.Sequential(
@@ -31,9 +32,8 @@ class FeatureCritic(FrozenResNet):
     def forward(self, image: Tensor, wears: Tensor) -> tuple[Tensor, Tensor]:
         """B×4 scores of how real the faces look for their B1 labels, and B logits that they wear glasses."""
         side = image.shape[-1]
-        # A window that moves with each call, so that no fixed pattern of noise can fool it.
-        top, left = (int(torch.randint(side // 12 + 1, ())) if self.training else side // 24 for _ in range(2))
-        eyes = image[..., side // 6 + top : side * 5 // 8 + top, side // 12 + left : side * 5 // 6 + left]
+        moves = (int(torch.randint(side // 12 + 1, ())) if self.training else side // 24 for _ in range(2))
+        eyes = image[..., *TEMPLE_TO_TEMPLE.slices(side, *moves)]
         eyes = channels_last(F.interpolate(eyes, VIEW, mode="bilinear", antialias=side > 100))
         if self.training:
             eyes = eyes + 0.03 * torch.randn_like(eyes)
@@ -46,7 +46,7 @@ class FeatureCritic(FrozenResNet):
 class LabelCritic(nn.Module):
     """StarGAN's Wasserstein critic, with a second head that says whether a face wears glasses."""
 
-    def __init__(self, size: int, width: int, layers: int) -> None:
+    def __init__(self, size: int = 256, width: int = 64, layers: int = 6) -> None:
         super().__init__()
         widths = [3, *(width * 2**i for i in range(layers))]
         self.body = nn.Sequential(*(conv(a, b, 4, 2, slope=0.01) for a, b in pairwise(widths)))

@@ -14,7 +14,7 @@ from wearlab.nn.pixels import rescale
 class AttGAN(UNet):
     """He et al. 2019: five levels, one skip, and the attribute as ±0.5 at the bottom."""
 
-    def __init__(self, width: int, depth: int = 5, output: Output = "whole") -> None:
+    def __init__(self, width: int = 64, depth: int = 5, output: Output = "whole") -> None:
         super().__init__([width * 2**i for i in range(depth)], skips=1, output=output, labels=1)
 
     def forward(self, image: Tensor, condition: Tensor) -> Translation:
@@ -24,7 +24,7 @@ class AttGAN(UNet):
 class StarGAN(nn.Module):
     """Choi et al. 2018. With `first_norm`, as published, the tiled label survives only along the zero-padded border."""
 
-    def __init__(self, width: int, blocks: int = 6, output: Output = "whole", first_norm: bool = True) -> None:
+    def __init__(self, width: int = 64, blocks: int = 6, output: Output = "whole", first_norm: bool = True) -> None:
         super().__init__()
         body = encoder(4, width, blocks, padding="zeros", affine=True)
         if not first_norm:

@@ -6,10 +6,14 @@ from torch import Tensor
 
 from wearlab.glasses.data.module import FaceBatch
 from wearlab.nn.adversarial import gradient_penalty, halves, hinge_critic
-from wearlab.training.method import Method, Terms
+from wearlab.training.method import Method, Pictures, Terms
 
 
 class GlassesAdding(Method):
+    """Networks: `editor`. Critics: `critic`, which also says whether a face wears glasses."""
+
+    critic_users = ("adversarial", "label")
+
     def edit(self, face: Tensor, wears: Tensor) -> Tensor:
         return self.nets.editor(face, wears.float()).image
 
@@ -17,10 +21,12 @@ class GlassesAdding(Method):
         return self.edit(batch.face, 1 - batch.labels)
 
     def terms(self, batch: FaceBatch, output: Tensor) -> Terms:
-        realness, wears = self.critics.critic(output, 1 - batch.labels)
-        return {
-            "adversarial": lambda: -realness.mean(),
-            "label": lambda: F.binary_cross_entropy_with_logits(wears, 1.0 - batch.labels[:, 0]),
+        terms: Terms = {}
+        if self.critics:
+            realness, wears = self.critics.critic(output, 1 - batch.labels)
+            terms["adversarial"] = lambda: -realness.mean()
+            terms["label"] = lambda: F.binary_cross_entropy_with_logits(wears, 1.0 - batch.labels[:, 0])
+        return terms | {
             "reconstruction": lambda: F.l1_loss(self.edit(batch.face, batch.labels), batch.face),  # AttGAN
             "cycle": lambda: F.l1_loss(self.edit(output, batch.labels), batch.face),  # StarGAN
         }
@@ -36,5 +42,5 @@ class GlassesAdding(Method):
             "label": lambda: F.binary_cross_entropy_with_logits(wears[:count], batch.labels[:, 0].float()),
         }
 
-    def pictures(self, batch: FaceBatch, output: Tensor) -> list[Tensor]:
-        return [batch.face, output]
+    def pictures(self, batch: FaceBatch, output: Tensor) -> Pictures:
+        return {"face": batch.face, "switched": output}

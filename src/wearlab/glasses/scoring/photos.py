@@ -1,7 +1,6 @@
 """Scoring a glasses model file as users run it: whole photos in, with its own detector choosing whom to edit."""
 
-from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -9,20 +8,22 @@ import torch
 from PIL import Image
 
 from wearlab.glasses import faces
-from wearlab.glasses.cgan.conditions import FairFace
 from wearlab.glasses.data.folders import FaceFolder
 from wearlab.glasses.geometry import EYES, align
-from wearlab.glasses.scoring.judge import BARE, DAMAGED, Judge
+from wearlab.glasses.scoring.identity import SIZE, Identities
+from wearlab.glasses.scoring.judge import BARE, DAMAGED
 from wearlab.glasses.scoring.runs import MOST_REAL
 from wearlab.io.errors import Unavailable, WearlabError
-from wearlab.io.images import read_rgb, write_image
+from wearlab.io.images import read_rgb
+from wearlab.io.outputs import Outputs
 from wearlab.io.progress import progress
+from wearlab.io.runs import Run
 from wearlab.metrics.base import Mean
 from wearlab.metrics.scorer import Scorer
-from wearlab.nn.device import autocast
+from wearlab.nn.device import exact
 from wearlab.nn.pixels import to_float
+from wearlab.training.checkpoints import trained_network
 
-SIZE = 128
 DARK = 0.45  # Lenses count as dark when what lies just under the eyes has less than this share of the nose's light.
 
 
@@ -39,16 +40,17 @@ def score_photos(
     root: str | None,
     split: str,
     scorer: Scorer,
-    save_to: Path | None,
-    judge: Judge,
-    classifier: FairFace | None = None,
+    save_to: Outputs | None,
+    judges: Mapping[str, Run],
 ) -> None:
     """A photo in which the model finds no face counts as returned unchanged."""
-    data, bare_photos = FaceFolder.open(root), defaultdict(list)
-    for name in data.names(split, False):
-        bare_photos[data.faces[name].identity].append(name)
+    if "judge" not in judges:
+        raise WearlabError(f"{root} has no wearers to score on. Give CelebA, or glasses/ beside bare/.")
+    networks = {role: trained_network(run, "classifier", scorer.device) for role, run in judges.items()}
+    data, judge, classifier = FaceFolder.open(root), networks["judge"], networks.get("classifier")
     identity = ["identity_distance", "identity_distance_input"]
     recogniser = scorer.learned(identity, "dlib_recognition", lambda: faces.recogniser(scorer.download))
+    identities = recogniser and Identities(recogniser, data, split)
     for name in progress([*data.names(split, True)[:MOST_REAL], *data.names(split, False)[:MOST_REAL]], "scoring"):
         face = data.faces[name]
         result = photo = read_rgb(face.path)
@@ -63,7 +65,7 @@ def score_photos(
             eyes = data.eyes(face, photo)
             before, after = (align(picture, eyes, SIZE) for picture in (photo, result))
             pair = to_float(torch.from_numpy(np.stack([before, after])).to(scorer.device))
-            with autocast(scorer.device):
+            with exact(scorer.device):
                 verdict = int(judge.verdicts(pair[1:]))
                 groups = zip(classifier.labels(pair[:1])[0], classifier.vocabulary().items()) if classifier else ()
             for label, (attribute, words) in groups:
@@ -71,11 +73,9 @@ def score_photos(
             scorer.notes["lenses"][name] = lenses = "dark" if dark_lenses(before) else "clear"
             values = dict.fromkeys(("removal_rate", f"removal_rate_{lenses}"), verdict == BARE)
             values["damaged_rate"] = verdict == DAMAGED
-            if recogniser and (others := bare_photos[face.identity][:5]):
-                bare = np.mean([faces.identity_code(recogniser, data.crop(other, SIZE)) for other in others], 0)
-                for metric, picture in zip(identity, (after, before)):
-                    values[metric] = float(np.linalg.norm(faces.identity_code(recogniser, picture) - bare))
+            if identities:
+                values |= {metric: far for metric, (_, far) in zip(identity, identities.compare(name, after, before))}
             if save_to:
-                write_image(save_to / f"{Path(name).stem}.png", result)
+                save_to.write_png(f"{Path(name).stem}.png", result)
         for metric, value in values.items():
             scorer.add(metric, Mean, [name], torch.tensor([value]))

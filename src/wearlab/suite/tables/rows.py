@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from wearlab.io.errors import Unavailable, WearlabError
-from wearlab.io.files import bundled_dir, digest, read_json
+from wearlab.io.files import bundled_dir, digest, read_json, read_yaml
 from wearlab.io.runs import Run
-from wearlab.suite.catalogue import read_yaml
 from wearlab.suite.config import key_of
 from wearlab.suite.launch import execute, finish
 from wearlab.suite.plan import SCOPED, SHARED, Planner, graph, is_done
-from wearlab.suite.scoring import needed_to_score, open_scoring, scored_like
+from wearlab.suite.run_scoring import open_scoring
+from wearlab.suite.scoring import needed_to_score, scored_like
 from wearlab.suite.tables import stored
 from wearlab.suite.tables.outside import as_argument, contents, labelled_folder
 from wearlab.suite.tables.spec import RowSpec, TableSpec, load_table

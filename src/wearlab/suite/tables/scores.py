@@ -5,8 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from wearlab.io.errors import WearlabError, unknown
-from wearlab.io.files import bundled_dir
-from wearlab.suite.catalogue import Catalogue, read_yaml
+from wearlab.io.files import bundled_dir, read_yaml
+from wearlab.suite.catalogue import Catalogue
 from wearlab.suite.config import key_of
 from wearlab.suite.plan import SCOPED, Planner
 from wearlab.suite.scoring import scored_like

@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from wearlab.io.errors import WearlabError, unknown
+from wearlab.io.files import read_yaml
 from wearlab.io.tasks import Score, task, tasks
-from wearlab.suite.catalogue import Catalogue, headline, read_yaml
+from wearlab.suite.catalogue import Catalogue, headline
 
 HEADLINES = 4  # The columns of a table that names no `headline`.
 FIGURE_KINDS = ("grid", "extremes", "curves")

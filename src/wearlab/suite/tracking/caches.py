@@ -10,7 +10,7 @@ from pathlib import Path
 from wearlab.io.files import cache_dir
 from wearlab.suite.tracking.contents import files_in, is_held, size_of
 
-KINDS = ("samples", "built-in", "labels", "baselines", "settings", "fingerprints", "scores", "twins")
+KINDS = ("samples", "checked", "built-in", "labels", "baselines", "settings", "fingerprints", "scores", "twins")
 # WEARLAB_CACHE may name a folder that holds other things too.
 ENTRY = re.compile(r"[0-9a-f]{16,64}(\.(json|yaml|part|pruned))?")
 

@@ -14,7 +14,8 @@ OURS = re.compile(
     | checkpoints/(last|previous)\.(ckpt|damaged)
     | samples/\d{9}\.png
     | (\w+/)?\.[0-9a-f]{8}\.\d+\.part
-    | tensorboard/events\.out\.tfevents\.[^/]+
+    | tensorboard/(events\.out\.tfevents\.[^/]+ | hparams\.yaml)
+    | lightning_logs/version_\d+/(metrics\.csv | hparams\.yaml)
     | wandb/((offline-)?run-\d{8}_\d{6}-[^/]+/.+ | latest-run | debug[\w.-]*\.log)
     | (pairs|dropped)\.csv | pair-set\.json | contact-sheet\.png | progress/\d+\.json
     | (glasses|bare|mask)/(train|val|test)-\d{6,}\.png

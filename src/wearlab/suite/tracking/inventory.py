@@ -11,10 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from wearlab.io.errors import WearlabError, listing
-from wearlab.io.files import FORMATS, read_json
+from wearlab.io.files import FORMATS, read_json, read_yaml
 from wearlab.io.runs import Run
 from wearlab.io.tasks import headline_scores
-from wearlab.suite.catalogue import read_yaml
 from wearlab.suite.tracking.contents import LOCKS, files_in, is_held, size_of
 
 DEFAULT_NAME = re.compile(r"\w+-s\d+-([0-9a-f]{10})")

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Unpack
 
 import cv2
 import numpy as np
@@ -11,8 +12,9 @@ from torch import Tensor
 from wearlab.io.lists import read_rows
 from wearlab.nn.pixels import to_float
 from wearlab.training.augment import relight
+from wearlab.training.batch import Batch
 from wearlab.training.cache import Arrays, Samples
-from wearlab.training.data import Raw
+from wearlab.training.data import DataSettings, Folder, Raw
 from wearlab.training.randomness import generator
 from wearlab.tryon.data.module import TryOnData, mirrored, moved_pose
 
@@ -20,7 +22,7 @@ GARMENT_SHARE = 0.25
 
 
 @dataclass
-class LabelBatch:
+class LabelBatch(Batch):
     photo: Tensor  # B3HW
     parse: Tensor  # BHW indices
     parts: Tensor
@@ -49,23 +51,26 @@ def background(size: tuple[int, ...], texture: np.ndarray, rng: np.random.Genera
 
 
 class AnnotationData(TryOnData):
+    def __init__(self, held_out: Folder | None = None, **data: Unpack[DataSettings]) -> None:
+        """`held_out` lists training photos to leave out and score apart, such as those with official labels."""
+        super().__init__(**data)
+        self.listed = held_out
+
     def held_out(self) -> list[str]:
-        """Training photos that `files.held_out` lists, such as those with official labels."""
-        listed = self.run.config["files"]["held_out"]
-        stems = {Path(cell).stem for _, cells in read_rows(Path(listed)) for cell in cells} if listed else set()
+        stems = {Path(cell).stem for _, cells in read_rows(Path(self.listed)) for cell in cells} if self.listed else ()
         names = (*self.source.names("train"), *self.source.names("val"))
         return [name for name in names if Path(name).name in stems]
 
     def test_key(self) -> list[object]:
-        return [self.settings["size"], self.held_out()]
+        return [self.size, self.held_out()]
 
     def read(self, split: str) -> Samples:
         held_out = self.held_out()
         names = held_out if split == "held_out" else [name for name in self.source.names(split) if name not in held_out]
-        return self.cached(names, self.decode, "labels", self.settings["size"])
+        return self.cached(split, names, self.decode, self.size)
 
     def decode(self, name: str) -> Arrays:
-        return self.source.read(name, self.settings["size"])
+        return self.source.read(name, tuple(self.size))
 
     def draw(self, positions: range) -> Arrays:
         raw = super().draw(positions)
@@ -109,8 +114,8 @@ class AnnotationData(TryOnData):
         }
 
     def batch(self, raw: Raw) -> LabelBatch:  # type: ignore[override]
-        training = "draws" in raw
-        raw = mirrored(raw, raw["draws"][:, 0] < 0.5) if training else raw
-        photo = relight(to_float(raw["person"]), raw["draws"][:, 1:5]) if training else to_float(raw["person"])
-        mask, garment = raw["garment_mask"][:, None] / 255, None if training else to_float(raw["garment"])
+        draws = raw.get("draws")
+        raw = raw if draws is None else mirrored(raw, draws[:, 0] < 0.5)
+        photo = to_float(raw["person"]) if draws is None else relight(to_float(raw["person"]), draws[:, 1:5])
+        mask, garment = raw["garment_mask"][:, None] / 255, to_float(raw["garment"]) if "garment" in raw else None
         return LabelBatch(photo, raw["parse"].to(torch.long), raw["parts"].to(torch.long), mask, raw["pose"], garment)

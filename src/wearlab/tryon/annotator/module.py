@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from wearlab.nn.pixels import rescale, show_mask
-from wearlab.training.method import Method, Terms
+from wearlab.training.method import Method, Pictures, Terms
 from wearlab.tryon import labels
 from wearlab.tryon.annotator.data import LabelBatch
 from wearlab.tryon.annotator.losses import joint_loss, label_loss
@@ -30,15 +30,15 @@ class Annotation(Method):
             "found": lambda: F.binary_cross_entropy_with_logits(output.found, joints[..., 2]),
         }
 
-    def pictures(self, batch: LabelBatch, output: Annotations) -> list[Tensor]:
+    def predict(self, batch: LabelBatch) -> dict[str, Tensor]:
+        return read_out(self(batch), batch.photo.shape[-2:])
+
+    def pictures(self, batch: LabelBatch, output: Annotations) -> Pictures:
         size = batch.photo.shape[-2:]
         read = read_out(output, size)
-        rows = [
-            (torch.tensor(palette, device=self.device)[read[field].long()] / 127.5 - 1).permute(0, 3, 1, 2)
+        maps = {
+            field: (torch.tensor(palette, device=self.device)[read[field].long()] / 127.5 - 1).permute(0, 3, 1, 2)
             for field, palette in (("parse", labels.LIP_PALETTE), ("parts", labels.PART_COLOURS))
-        ]
-        return [
-            batch.photo,
-            *rows,
-            torch.maximum(batch.photo, show_mask(heatmaps(read["pose"], size, 0.01).amax(1, keepdim=True))),
-        ]
+        }
+        joints = show_mask(heatmaps(read["pose"], size, 0.01).amax(1, keepdim=True))
+        return {"photo": batch.photo, **maps, "pose": torch.maximum(batch.photo, joints)}

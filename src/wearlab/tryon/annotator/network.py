@@ -32,7 +32,12 @@ class Annotations:
 class Annotator(nn.Module):
     """A light U-Net for the edges, over a frozen DINOv2-small for the meaning, which sees `tokens` patches."""
 
-    def __init__(self, size: Sequence[int], widths: Sequence[int], tokens: Sequence[int] | None = None) -> None:
+    def __init__(
+        self,
+        size: Sequence[int] = (512, 384),
+        widths: Sequence[int] = (32, 64, 128, 256),
+        tokens: Sequence[int] | None = (36, 27),
+    ) -> None:
         super().__init__()
         self.size, self.tokens = (size[0], size[1]), tokens
         self.encoder = Encoder(3, widths, blocks=0)

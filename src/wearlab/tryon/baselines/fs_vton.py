@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from wearlab.nn.blocks import zero_conv
 from wearlab.tryon.flow import refine, start_from, warp
-from wearlab.tryon.warper import FlowBlock, Flows, Warper
+from wearlab.tryon.warper import BLOCKS, FEATURES, HEADS, SIZE, WIDTHS, FlowBlock, Flows, Warper
 
 
 class ModulatedConv(nn.Module):
@@ -28,7 +28,12 @@ class ModulatedConv(nn.Module):
 
 class StyleWarper(Warper):
     def __init__(
-        self, size: Sequence[int], widths: Sequence[int], features: int, blocks: int, heads: Sequence[int]
+        self,
+        size: Sequence[int] = SIZE,
+        widths: Sequence[int] = WIDTHS,
+        features: int = FEATURES,
+        blocks: int = BLOCKS,
+        heads: Sequence[int] = HEADS,
     ) -> None:
         super().__init__(size, widths, features, blocks)
         cells = -(-size[0] // 2 ** len(widths)) * -(-size[1] // 2 ** len(widths))

@@ -7,10 +7,10 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from wearlab.nn.pixels import dilate, rescale, show_mask
-from wearlab.training.method import Terms
+from wearlab.training.method import Pictures, Terms
 from wearlab.tryon.best.lining import OUTSIDE
 from wearlab.tryon.best.losses import masked_l1, unfold
-from wearlab.tryon.best.painter import skin_tone, stack
+from wearlab.tryon.best.painter import Logits, skin_tone, stack
 from wearlab.tryon.flow import warp
 from wearlab.tryon.gc_vton.losses import WarpOutput
 from wearlab.tryon.gc_vton.module import Warping
@@ -18,13 +18,17 @@ from wearlab.tryon.inputs import TryOnBatch
 from wearlab.tryon.layers import Layers, old_garment, on_body
 from wearlab.tryon.warper import Warped, warp_garment
 
+GUESS_WEIGHT = 0.03  # Of a target that is only a guess, beside one that a photo shows.
+FIGURE_WEIGHT = 3  # Of the body's outline, beside its colour.
+GROWN_SHARE = 0.12  # Where a random reach falls under this, the garment grows however far away it is.
+
 
 def larger_garment(batch: TryOnBatch, old: Tensor) -> Tensor:
     """The old garment as if its sleeves, hem and collar were longer, so that known skin lies in the hole."""
     size = old.shape[-2:]
     near = F.avg_pool2d(rescale(old, (16, 12)), 5, 1, 2)
     draws = torch.rand(len(old), 1, 4, 3, device=old.device)
-    reach = rescale(draws, (16, 12)) * torch.rand_like(draws[..., :1, :1]) - 0.12
+    reach = rescale(draws, (16, 12)) * torch.rand_like(draws[..., :1, :1]) - GROWN_SHARE
     return torch.maximum(old, (rescale(near - reach, size) > 0) * batch.hole)
 
 
@@ -32,7 +36,7 @@ def larger_garment(batch: TryOnBatch, old: Tensor) -> Tensor:
 class Painted(WarpOutput):
     warped: Warped
     layers: Layers
-    logits: Tensor  # B3HW: of the figure, the trim and the flat lining.
+    logits: Logits
     hole: Tensor
 
 
@@ -52,28 +56,37 @@ class Painting(Warping):
             known = (output.hole - dilate(batch.worn_mask, 1)).clamp(min=0)
             colour = masked_l1(layers.body, batch.person, known * batch.skin)
             # No photo shows what a garment hides, so there the skin's tone and DensePose's outline stand in, weakly.
-            colour = colour + 0.03 * masked_l1(layers.body, skin_tone(batch, output.hole), batch.worn_mask)
+            colour = colour + GUESS_WEIGHT * masked_l1(layers.body, skin_tone(batch, output.hole), batch.worn_mask)
             figure = torch.lerp(batch.skin, on_body(batch), batch.worn_mask)
-            weight = known + 0.03 * batch.worn_mask
-            return colour + 3 * F.binary_cross_entropy_with_logits(output.logits[:, :1], figure, weight)
+            weight = known + GUESS_WEIGHT * batch.worn_mask
+            return colour + FIGURE_WEIGHT * F.binary_cross_entropy_with_logits(output.logits.figure, figure, weight)
 
         def neckline() -> Tensor:
             """It must not reach the flow, which would fold the garment to please it."""
             size = self.nets.warper.size
-            flat = rescale(torch.cat([output.logits[:, 2:], batch.garment_mask], 1), size)
+            flat = rescale(torch.cat([output.logits.lining, batch.garment_mask], 1), size)
             logits, outline = warp(rescale(output.local.flows[-1].detach(), size), flat, "border").split(1, 1)
-            skin, worn = rescale(batch.skin + batch.regions[:, 2:3], size), rescale(batch.worn_mask, size)
+            skin, worn = rescale(batch.skin + batch.face, size), rescale(batch.worn_mask, size)
             weight = (outline * (skin + worn) * (logits > OUTSIDE + 0.1)).detach()
             return F.binary_cross_entropy_with_logits(logits, skin / (skin + worn + 1e-6), weight)
 
         return super().terms(batch, output) | {
-            "cover": lambda: F.binary_cross_entropy_with_logits(output.logits[:, 1:2], batch.worn_mask),
-            "unfold": lambda: output.total(lambda s: unfold(s.flow, s.worn[:, 3:])),
+            "cover": lambda: F.binary_cross_entropy_with_logits(output.logits.trim, batch.worn_mask),
+            "unfold": lambda: output.total(lambda s: unfold(s.flow, s.worn_mask)),
             "body": body,
             "neckline": neckline,
         }
 
-    def pictures(self, batch: TryOnBatch, output: Painted) -> list[Tensor]:  # type: ignore[override]
+    def predict(self, batch: TryOnBatch) -> Tensor:
+        warped = super().predict(batch)
+        return stack(batch, warped, self.nets.generator.layers(batch, warped))
+
+    def pictures(self, batch: TryOnBatch, output: Painted) -> Pictures:  # type: ignore[override]
         layers = output.layers
-        body = torch.lerp(batch.person, layers.body * layers.figure, output.hole)
-        return [batch.garment, body, show_mask(layers.cover), stack(batch, output.warped, layers), batch.person]
+        return {
+            "garment": batch.garment,
+            "body": torch.lerp(batch.person, layers.body * layers.figure, output.hole),
+            "cover": show_mask(layers.cover),
+            "result": stack(batch, output.warped, layers),
+            "target": batch.person,
+        }

@@ -5,6 +5,7 @@ and the body's never sees the new one.
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import torch
 import torch.nn.functional as F
@@ -22,17 +23,29 @@ from wearlab.tryon.warper import Warped
 TRIM, BODY = 11, 10  # Input channels.
 # Added to its logit in use: a neckline cut a little low looks better than one that shows the lining.
 LINING_DOUBT = 0.7
+WARP_TRUST, OUTLINE_TRUST = 3, 2  # The logits with which the trim starts as the warp says, and the figure as DensePose.
+
+
+@dataclass
+class Logits:
+    """B1HW each."""
+
+    figure: Tensor
+    trim: Tensor
+    lining: Tensor  # In the flat garment.
 
 
 def skin_tone(batch: TryOnBatch, hole: Tensor) -> Tensor:
     """B311: of the face and whatever skin shows outside the hole."""
-    return mean_colour(batch.person, (batch.skin + batch.regions[:, 2:3]) * (1 - hole))
+    return mean_colour(batch.person, (batch.skin + batch.face) * (1 - hole))
 
 
 class Painter(nn.Module):
     inputs = TRIM + BODY + lining.CHANNELS
 
-    def __init__(self, size: Sequence[int], widths: Sequence[int], blocks: int) -> None:
+    def __init__(
+        self, size: Sequence[int] = (512, 384), widths: Sequence[int] = (32, 48, 96, 128, 192), blocks: int = 1
+    ) -> None:
         super().__init__()
         self.size = (size[0], size[1])
         self.trimmer = ResUNet(TRIM, 1, widths[:-1], blocks)
@@ -45,11 +58,11 @@ class Painter(nn.Module):
 
     def run(self, trim: Tensor, body: Tensor, relief: Tensor) -> list[Tensor]:
         body, cover = (net(channels_last(x)).contiguous() for net, x in ((self.body, body), (self.trimmer, trim)))
-        warped_mask = trim[:, 3:4] * (1 - trim[:, 4:5])
-        return [body, cover + 6 * warped_mask - 3, self.liner(relief)]
+        _, outline, hidden, _ = trim.split([3, 1, 1, TRIM - 5], 1)
+        return [body, cover + 2 * WARP_TRUST * (outline * (1 - hidden)) - WARP_TRUST, self.liner(relief)]
 
-    def paint(self, batch: TryOnBatch, warped: Warped, hole: Tensor, doubt: float = 0) -> tuple[Layers, Tensor]:
-        """The layers at the photos' size, and the logits of the figure, the trim and the flat lining."""
+    def paint(self, batch: TryOnBatch, warped: Warped, hole: Tensor, doubt: float = 0) -> tuple[Layers, Logits]:
+        """The layers at the photos' size, and the logits behind them."""
         tone, inside, size = skin_tone(batch, hole), on_body(batch), batch.person.shape[-2:]
         groups = (
             [warped.garment, warped.outline, warped.hidden, batch.dense, batch.preserve],
@@ -58,13 +71,13 @@ class Painter(nn.Module):
         relief = lining.relief(rescale(batch.garment, self.size), rescale(batch.garment_mask, self.size))
         outputs = self.run(*[*(rescale(torch.cat(group, 1), self.size) for group in groups), relief])
         body, trim, inner = (rescale(output, size) for output in outputs)
-        logits = torch.cat([body[:, 3:] + 4 * inside - 2, trim, inner], 1)
-        figure = logits[:, :1].sigmoid()
+        shade, figure = body.split([3, 1], 1)
+        logits = Logits(figure + 2 * OUTLINE_TRUST * inside - OUTLINE_TRUST, trim, inner)
         with torch.no_grad():
             # Further from the garment's edge there are no pixels to show.
             near = dilate((warped.outline > 0.5).float(), max(size[0] // 85, 1))
             cover = trim.sigmoid() * near * warp(warped.flow, -2 * (inner + doubt), "border").sigmoid()
-        return Layers((tone + body[:, :3] / 2).clamp(-1, 1), figure, cover), logits
+        return Layers((tone + shade / 2).clamp(-1, 1), logits.figure.sigmoid(), cover), logits
 
     def layers(self, batch: TryOnBatch, warped: Warped) -> Layers:
         return self.paint(batch, warped, old_garment(batch), LINING_DOUBT)[0]

@@ -132,6 +132,10 @@ class DressCodeFolder(VitonFolder):
                 return name
         raise WearlabError(f"{self.root} is named after no DressCode category. Call it one of {', '.join(CATEGORIES)}.")
 
+    @property
+    def licence(self) -> str:
+        return "DressCode's own agreement, for non-commercial research"
+
     def traits(self) -> dict[str, Any]:
         origin = f"{self.title} {self.category}"
         return {"category": self.category} | ({} if (self.root / ORIGIN_FILE).exists() else {"origin": origin})

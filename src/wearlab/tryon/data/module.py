@@ -1,55 +1,46 @@
 """The DataModule of both try-on stages."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
 import torch
 
-from wearlab.io.kinds import module_digest
 from wearlab.training.augment import choose, mirror, swap_channels
 from wearlab.training.cache import Arrays, Samples
 from wearlab.training.data import Data, Raw, on_device
 from wearlab.tryon import labels
-from wearlab.tryon.data.agnostic import agnostic_mask
 from wearlab.tryon.inputs import TryOnBatch, make_batch
 
 GARMENT_FIELDS = ("garment", "garment_mask")
 
 
 class TryOnData(Data):
+    default_layout, default_size = "tryon.viton", (512, 384)
+    held_out_batch = 4
+
     def read(self, split: str) -> Samples:
-        names = self.source.names(split)
-        return self.cached(names, self.decode, self.settings["size"], module_digest([agnostic_mask.__module__]))
+        return self.cached(split, self.source.names(split), self.decode, self.size)
 
     def decode(self, name: str) -> Arrays:
-        sample = self.source.read(name, self.settings["size"])
-        return {**sample, "hole": agnostic_mask(sample["parse"], sample["parts"], sample["pose"])}
+        return self.source.sample(name, tuple(self.size))
 
     def batch(self, raw: Raw) -> TryOnBatch:
-        if "draws" not in raw or not self.settings["augment"]:
+        if (draws := raw.get("draws")) is None:
             return make_batch(raw)
-        draws = raw["draws"]
         batch = make_batch(mirrored(raw, draws[:, 0] < 0.5))
         # Recolouring the garment in both photos keeps a small data set's garments from being memorised.
         batch.garment = swap_channels(batch.garment, draws[:, 1])
         batch.person = torch.lerp(batch.person, swap_channels(batch.person, draws[:, 1]), batch.worn_mask)
         return batch
 
-    def unpaired(
-        self, split: str, device: torch.device, size: int = 8, names: Sequence[str] | None = None
-    ) -> Iterator[tuple[list[str], TryOnBatch]]:
-        """Each person with the other garment that the pair list gives them."""
+    def unpaired(self, split: str, device: torch.device, names: Sequence[str]) -> TryOnBatch:
+        """These people, each with the other garment that the pair list gives them."""
         samples, partners = self.samples(split), self.source.partners(split)
-        index = {name: i for i, name in enumerate(samples.names)}
-        names = samples.names if names is None else names
-        for start in range(0, len(names), size):
-            chunk = list(names[start : start + size])
-            raw = on_device(samples.take([index[name] for name in chunk]), device)
-            for field in GARMENT_FIELDS:
-                read = [self.source.read_field(field, partners[name], self.settings["size"]) for name in chunk]
-                raw[field] = torch.stack([torch.from_numpy(array) for array in read]).to(device)
-            yield chunk, make_batch(raw)
+        raw = self.named(split, [samples.names.index(name) for name in names])
+        for field in GARMENT_FIELDS:
+            raw[field] = np.stack([self.source.read_field(field, partners[name], tuple(self.size)) for name in names])
+        return self.on_after_batch_transfer(on_device(raw, device))
 
 
 def moved_pose(pose: np.ndarray, matrix: np.ndarray, size: tuple[int, int]) -> np.ndarray:

@@ -101,6 +101,10 @@ class VitonFolder(DataFolder):
     def preferred(cls, found: list[Path]) -> list[Path]:
         return [folder for folder in found if (folder / "train").is_dir()]
 
+    @property
+    def licence(self) -> str:
+        return "CC BY-NC 4.0, if these are VITON-HD's photos"
+
     @cached_property
     def index(self) -> dict[str, dict[str, Path]]:
         """The files of each field, by sample name."""

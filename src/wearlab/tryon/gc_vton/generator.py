@@ -18,7 +18,9 @@ class Generator(nn.Module):
 
     inputs = 10
 
-    def __init__(self, size: Sequence[int], widths: Sequence[int], blocks: int) -> None:
+    def __init__(
+        self, size: Sequence[int] = (512, 384), widths: Sequence[int] = (64, 128, 256, 512, 512), blocks: int = 2
+    ) -> None:
         super().__init__()
         self.size = (size[0], size[1])
         self.unet = ResUNet(self.inputs, 4, widths, blocks)
@@ -29,8 +31,9 @@ class Generator(nn.Module):
         return torch.cat([colours.tanh(), (blend + 2).sigmoid()], 1)  # It starts by trusting the warp.
 
     def layers(self, batch: TryOnBatch, warped: Warped) -> Layers:
-        painted = rescale(self(generator_inputs(batch, warped, self.size)), batch.person.shape[-2:])
-        return Layers(painted[:, :3], on_body(batch), painted[:, 3:] * warped.mask)
+        painted = self(generator_inputs(batch, warped, self.size))
+        colours, blend = rescale(painted, batch.person.shape[-2:]).split([3, 1], 1)
+        return Layers(colours, on_body(batch), blend * warped.mask)
 
 
 def generator_inputs(batch: TryOnBatch, warped: Warped, size: tuple[int, int]) -> Tensor:

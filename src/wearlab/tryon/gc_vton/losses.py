@@ -1,6 +1,6 @@
 """What Eq. 11 compares at each scale."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -20,34 +20,41 @@ class Scale:
     flow: Tensor  # f^L
     global_flow: Tensor | None  # f^G
     occlusion: Tensor | None  # Logits of M′
-    flat: Tensor  # I^G and M^G
-    worn: Tensor  # I^PG and its mask
-    covers: Tensor  # True M′ and M^{h+b}
+    garment: Tensor  # I^G
+    garment_mask: Tensor  # M^G
+    worn: Tensor  # I^PG
+    worn_mask: Tensor
+    skin: Tensor  # The true M′
+    hair_and_bottoms: Tensor  # M^{h+b}
 
     @cached_property
     def visible(self) -> Tensor | float:
         """1 − M^vis of Eq. 6, from the true labels: inside a loss, a predicted mask would let errors hide."""
-        return 1.0 if self.occlusion is None else 1 - self.covers.sum(1, keepdim=True)
+        return 1.0 if self.occlusion is None else 1 - (self.skin + self.hair_and_bottoms)
 
     @cached_property
-    def warped(self) -> Tensor:
-        return warp(self.flow, self.flat)
+    def _sampled(self) -> Sequence[Tensor]:
+        return warp(self.flow, torch.cat([self.garment, self.garment_mask], 1)).split([3, 1], 1)
 
     @property
-    def garment(self) -> Tensor:
+    def warped(self) -> Tensor:
         """I^G′"""
-        return self.warped[:, :3] * self.visible
+        return self._sampled[0] * self.visible
+
+    @property
+    def whole_local_mask(self) -> Tensor:
+        return self._sampled[1]
 
     @property
     def local_mask(self) -> Tensor:
         """M^{G′/L}"""
-        return self.warped[:, 3:] * self.visible
+        return self.whole_local_mask * self.visible
 
     @cached_property
     def whole_global_mask(self) -> Tensor:
         if self.global_flow is None:
             raise WearlabError("This setting needs GlobalNet. Start from tryon/loc_glob or a later experiment.")
-        return warp(self.global_flow, self.flat[:, 3:])
+        return warp(self.global_flow, self.garment_mask)
 
     @property
     def global_mask(self) -> Tensor:
@@ -69,4 +76,4 @@ class WarpOutput:
 def visibility_loss(s: Scale) -> Tensor:
     if s.occlusion is None:
         raise WearlabError("model.weights.visibility needs model.networks.warper.occlusion=true.")
-    return F.binary_cross_entropy_with_logits(s.occlusion, s.covers[:, :1])
+    return F.binary_cross_entropy_with_logits(s.occlusion, s.skin)

@@ -6,18 +6,20 @@ from torch import Tensor, nn
 
 from wearlab.nn.pixels import rescale
 from wearlab.tryon.flow import start_from
-from wearlab.tryon.warper import FlowBlock, Flows, Pyramid, Warper
+from wearlab.tryon.warper import BLOCKS, FEATURES, HEADS, SIZE, WIDTHS, FlowBlock, Flows, Pyramid, Warper
 
 
 class GCWarper(Warper):
+    """The encoders and LocalNet. With `occlusion`, each scale also predicts M′."""
+
     def __init__(
         self,
-        size: Sequence[int],
-        widths: Sequence[int],
-        features: int,
-        blocks: int,
-        heads: Sequence[int],
-        occlusion: bool,
+        size: Sequence[int] = SIZE,
+        widths: Sequence[int] = WIDTHS,
+        features: int = FEATURES,
+        blocks: int = BLOCKS,
+        heads: Sequence[int] = HEADS,
+        occlusion: bool = True,
     ) -> None:
         super().__init__(size, widths, features, blocks)
         self.occlusion = occlusion
@@ -36,7 +38,13 @@ class GCWarper(Warper):
 class GlobalNet(nn.Module):
     """Aligns the garment's outline alone. It guides LocalNet in training, and is absent from inference."""
 
-    def __init__(self, widths: Sequence[int], features: int, blocks: int, heads: Sequence[int]) -> None:
+    def __init__(
+        self,
+        widths: Sequence[int] = WIDTHS,
+        features: int = FEATURES,
+        blocks: int = BLOCKS,
+        heads: Sequence[int] = HEADS,
+    ) -> None:
         super().__init__()
         self.mask_encoder = Pyramid(1, widths, features, blocks)
         self.blocks = nn.ModuleList(FlowBlock(features, heads) for _ in widths)

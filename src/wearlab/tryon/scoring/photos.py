@@ -9,13 +9,14 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from wearlab.io.images import read_rgb, resize, write_image
+from wearlab.io.images import read_rgb, resize
+from wearlab.io.outputs import Outputs
 from wearlab.io.progress import progress
 from wearlab.metrics.base import Mean
 from wearlab.metrics.image import SSIM
 from wearlab.metrics.scorer import Scorer
 from wearlab.nn.build import build, pretrained_state
-from wearlab.nn.device import autocast, freeze
+from wearlab.nn.device import exact, freeze
 from wearlab.nn.pixels import imagenet, rescale, to_float
 from wearlab.tryon import labels
 from wearlab.tryon.data.viton import VitonFolder
@@ -48,7 +49,12 @@ def recoloured(photo: np.ndarray, worn: np.ndarray) -> np.ndarray:
 
 
 def score_photos(
-    model: Callable[..., Image.Image], root: str | None, split: str, scorer: Scorer, save_to: Path | None
+    model: Callable[..., Image.Image],
+    root: str | None,
+    split: str,
+    scorer: Scorer,
+    save_to: Outputs | None,
+    judges: object = None,
 ) -> None:
     data, device = VitonFolder.open(root), scorer.device
 
@@ -70,7 +76,7 @@ def score_photos(
 
     def features(picture: np.ndarray, region: np.ndarray) -> np.ndarray:
         assert vgg is not None
-        with autocast(device):
+        with exact(device):
             maps = vgg(imagenet(to_float(torch.from_numpy(resize(picture, (256, 192))[None]).to(device)))).float()
         weights = rescale(torch.from_numpy(region)[None, None].to(maps), maps.shape[-2:])
         return torch.nn.functional.normalize((maps * weights).sum((2, 3)))[0].cpu().numpy()
@@ -80,8 +86,9 @@ def score_photos(
         worn = np.isin(data.read_field("parse", name, photo.shape[:2]), labels.GARMENT)
         paired, unpaired = dressed(photo, name), dressed(photo, partner)
         others = {"recoloured": dressed(recoloured(photo, worn), name), "round_trip": dressed(unpaired, name)}
-        for folder, picture in {"paired": paired, "unpaired": unpaired, **others}.items() if save_to else ():
-            write_image(Path(save_to or "") / folder / f"{stem}.png", picture)
+        if save_to:
+            for folder, picture in {"paired": paired, "unpaired": unpaired, **others}.items():
+                save_to.write_png(f"{folder}/{stem}.png", picture)
         scorer.paired([stem], tensor(paired), tensor(photo))
         own, *changed = (SSIM().measure(tensor(x), tensor(photo)).item() for x in (paired, *others.values()))
         values = {f"ssim_loss_{key}": own - value for key, value in zip(others, changed)}

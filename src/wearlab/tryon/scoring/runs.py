@@ -1,8 +1,10 @@
 """Scoring warps and try-on images."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,16 +13,14 @@ from torch import Tensor
 from torchvision.utils import flow_to_image
 
 from wearlab.io.images import read_rgb, resize
-from wearlab.io.progress import progress
-from wearlab.io.runs import Run
 from wearlab.metrics.protocols import protocol
 from wearlab.metrics.scorer import Scorer
 from wearlab.metrics.warp import FlowError, FoldOver, MaskIoU, Stretch
 from wearlab.nn.pixels import rescale, show_mask, to_float, to_uint8
-from wearlab.training.checkpoints import trained_network
-from wearlab.training.evaluation import Evaluation
+from wearlab.training.scoring import Scoring
 from wearlab.tryon.baselines.box import box_warp, paste
 from wearlab.tryon.best.painter import stack
+from wearlab.tryon.data.module import TryOnData
 from wearlab.tryon.data.viton import CASES
 from wearlab.tryon.flow import identity_grid, positions, warp
 from wearlab.tryon.gc_vton.generator import dress
@@ -32,54 +32,47 @@ WARP_METRICS = ("mask_iou", "fold_over", "stretch")
 
 
 @dataclass
-class System:
+class Dresser:
     warp: Callable[[TryOnBatch], Warped] | None
     dress: Callable[[TryOnBatch, Warped], Tensor] = paste
     files: dict[str, dict[str, Path]] | None = None  # An outside system's pictures, by setting and person.
 
 
-class WarpEvaluation(Evaluation):
-    def warper_run(self) -> Run:
-        return self.run
+class WarpScoring(Scoring):
+    data: TryOnData
 
-    def system(self) -> System:
-        warper = trained_network(self.warper_run(), "warper", self.device)
-        return System(lambda batch: run_warper(warper, batch))
+    def system(self, networks: Mapping[str, Any]) -> Dresser:
+        return Dresser(partial(run_warper, networks["warper"]))
 
-    def baseline(self) -> System:
-        return System(box_warp)
+    def baseline(self) -> Dresser:
+        return Dresser(box_warp)
 
-    def try_on(
-        self, system: System, setting: str, names: list[str], batch: TryOnBatch
-    ) -> tuple[Warped | None, Tensor | None]:
+    def try_on(self, system: Dresser, setting: str, batch: TryOnBatch) -> tuple[Warped | None, Tensor | None]:
         if system.warp:
-            with self.autocast():
-                warped = system.warp(batch)
-                return warped, system.dress(batch, warped)
+            warped = system.warp(batch)
+            return warped, system.dress(batch, warped)
         files = (system.files or {}).get(setting)
-        return None, self.read([files[name] for name in names]) if files else None
+        return None, self.read([files[name] for name in batch.names]) if files else None
 
     def read(self, paths: list[Path]) -> Tensor:
-        resample = Image.Resampling[protocol(self.settings["protocol"]).resize_filter.upper()]
-        pictures = [resize(read_rgb(path), self.data.settings["size"], resample) for path in paths]
+        resample = Image.Resampling[protocol(self.protocol).resize_filter.upper()]
+        pictures = [resize(read_rgb(path), self.data.size, resample) for path in paths]
         return to_float(torch.from_numpy(np.stack(pictures)).to(self.device))
 
-    def measure(self, system: System, scorer: Scorer) -> None:
-        scorer.record |= {"size": self.data.settings["size"], "pairing": "paired; FID and KID unpaired"}
-        total = -(-len(self.data.samples(self.split)) // 4)
-        for names, batch in progress(self.data.batches(self.split, self.device, 4), "scoring", total=total):
-            warped, image = self.try_on(system, "paired", names, batch)
-            if warped:
-                self.measure_warp(scorer, names, batch, warped)
-            if image is not None:
-                self.save("paired", stems(names), to_uint8(image))
-                self.measure_image(scorer, names, to_uint8(image))
+    def measure(self, system: Dresser, scorer: Scorer, batch: TryOnBatch) -> None:
+        scorer.record |= {"size": list(self.data.size), "pairing": "paired; FID and KID unpaired"}
+        warped, image = self.try_on(system, "paired", batch)
+        if warped:
+            self.measure_warp(scorer, batch, warped)
+        if image is not None:
+            self.save("paired", stems(batch.names), to_uint8(image))
+            self.measure_image(scorer, batch.names, to_uint8(image))
 
-    def measure_image(self, scorer: Scorer, names: list[str], image: Tensor) -> None:
+    def measure_image(self, scorer: Scorer, names: Sequence[str], image: Tensor) -> None:
         """A warper alone makes no finished image."""
 
-    def measure_warp(self, scorer: Scorer, names: list[str], batch: TryOnBatch, warped: Warped) -> None:
-        sampled = positions(warped.flow)
+    def measure_warp(self, scorer: Scorer, batch: TryOnBatch, warped: Warped) -> None:
+        names, sampled = batch.names, positions(warped.flow)
         scorer.add("mask_iou", MaskIoU, stems(names), warped.mask, batch.worn_mask)
         scorer.add("fold_over", FoldOver, stems(names), sampled, warped.mask)
         scorer.add("stretch", Stretch, stems(names), sampled, warped.mask)
@@ -92,19 +85,19 @@ class WarpEvaluation(Evaluation):
                 for metric in ("flow_error", f"flow_error_{case}"):
                     scorer.add(metric, FlowError, stems([name]), sampled[i : i + 1], true, batch.worn_mask[i : i + 1])
 
-    def panels(self, system: System, names: Sequence[str] | None, count: int) -> dict[str, Tensor]:
+    def panels(self, system: Dresser, names: Sequence[str] | None, count: int) -> dict[str, Tensor]:
         side = "test" if self.split == "test" else "train"
         names = [f"{side}/{name}" for name in names] if names else self.data.samples(self.split).names[:count]
-        chosen, batch = next(self.data.batches(self.split, self.device, len(names), names))
-        _, other = next(self.data.unpaired(self.split, self.device, len(names), names))
-        warped, image = self.try_on(system, "paired", chosen, batch)
+        batch = next(self.data.batches(self.split, self.device, len(names), names))
+        other = self.data.unpaired(self.split, self.device, names)
+        warped, image = self.try_on(system, "paired", batch)
         panels = {
             "person": batch.person,
             "garment": on_white(batch.garment, batch.garment_mask),
             "other_garment": on_white(other.garment, other.garment_mask),
             "worn": on_white(batch.person, batch.worn_mask),
             "paired": image,
-            "unpaired": self.try_on(system, "unpaired", chosen, other)[1],
+            "unpaired": self.try_on(system, "unpaired", other)[1],
         }
         if warped:
             cells = (identity_grid(warped.flow) * warped.flow.new_tensor([9, 12]).view(2, 1, 1)).floor()
@@ -118,56 +111,51 @@ class WarpEvaluation(Evaluation):
         return {name: panel for name, panel in panels.items() if panel is not None}
 
 
-class TryOnEvaluation(WarpEvaluation):
-    def warper_run(self) -> Run:
-        return self.run.needs["warper"]
+class TryOnScoring(WarpScoring):
+    pretrained = ("lpips", "fid")
 
-    def system(self) -> System:
-        generator = trained_network(self.run, "generator", self.device)
-        return replace(super().system(), dress=lambda batch, warped: dress(generator, batch, warped))
+    def system(self, networks: Mapping[str, Any]) -> Dresser:
+        return replace(super().system(networks), dress=partial(dress, networks["generator"]))
 
-    def outside(self, folder: Path) -> System:
-        return System(None, files=match_outputs(folder, self.data.source.partners(self.split)))
+    def outside(self, folder: Path) -> Dresser:
+        return Dresser(None, files=match_outputs(folder, self.data.source.partners(self.split)))
 
-    def photos(self, names: list[str]) -> Tensor:
+    def photos(self, names: Sequence[str]) -> Tensor:
         """Read again, so that real and outside pictures pass through the protocol's own resize."""
         return to_uint8(self.read([self.data.source.path("person", name) for name in names]))
 
-    def measure_image(self, scorer: Scorer, names: list[str], image: Tensor) -> None:
+    def measure_image(self, scorer: Scorer, names: Sequence[str], image: Tensor) -> None:
         scorer.paired(stems(names), image, self.photos(names))
 
-    def measure(self, system: System, scorer: Scorer) -> None:
-        super().measure(system, scorer)
+    def measure(self, system: Dresser, scorer: Scorer, batch: TryOnBatch) -> None:
+        super().measure(system, scorer, batch)
+        if scorer.inception() or self.save_to:
+            image = self.try_on(system, "unpaired", self.data.unpaired(self.split, self.device, batch.names))[1]
+            if image is not None:
+                self.save("unpaired", stems(batch.names), to_uint8(image))
+                scorer.unpaired(stems(batch.names), to_uint8(image), self.photos(batch.names))
+
+    def measure_rest(self, system: Dresser, scorer: Scorer, most: int | None) -> None:
         if system.files is not None:
             scorer.not_measured |= dict.fromkeys(WARP_METRICS, "Finished images do not show their warp.")
             for setting, metrics in (("paired", ("ssim", "psnr", "lpips")), ("unpaired", ("fid", "kid"))):
                 if setting not in system.files:
                     scorer.not_measured |= dict.fromkeys(metrics, f"The folder holds no {setting} images.")
-        if scorer.inception() or self.save_to:
-            for names, batch in self.data.unpaired(self.split, self.device, 4):
-                if (image := self.try_on(system, "unpaired", names, batch)[1]) is not None:
-                    self.save("unpaired", stems(names), to_uint8(image))
-                    scorer.unpaired(stems(names), to_uint8(image), self.photos(names))
 
 
-class LayerEvaluation(TryOnEvaluation):
-    """One run holds both networks, and the warped mask that counts is the trimmed one."""
+class LayerScoring(TryOnScoring):
+    """The warped mask that counts is the trimmed one."""
 
-    def warper_run(self) -> Run:
-        return self.run
-
-    def system(self) -> System:
-        painter = trained_network(self.run, "generator", self.device)
-
+    def system(self, networks: Mapping[str, Any]) -> Dresser:
         def finish(batch: TryOnBatch, warped: Warped) -> Tensor:
-            layers = painter.layers(batch, warped)
+            layers = networks["generator"].layers(batch, warped)
             warped.mask = layers.cover
             return stack(batch, warped, layers)
 
-        return replace(WarpEvaluation.system(self), dress=finish)
+        return replace(super().system(networks), dress=finish)
 
 
-def stems(names: list[str]) -> list[str]:
+def stems(names: Sequence[str]) -> list[str]:
     return [name.partition("/")[2] for name in names]
 
 

@@ -7,7 +7,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from wearlab.io.tasks import task
 from wearlab.suite.dashboards import dashboard
-from wearlab.training.mirrors import open_mirror
+from wearlab.suite.loggers import _wandb
 
 
 def read_offline(path):
@@ -43,7 +43,7 @@ def test_each_job_of_a_table_is_its_own_wandb_run(cli, tmp_path):
         assert run.run_group == "two" and {"row:Mine", f"seed:{seed}"} <= set(run.tags)
         assert values(run.config.update)["budget"]["images"] == 96
         history = [values(record.history.item) for record in records if record.HasField("history")]
-        assert [row["images"] for row in history] == [80, 96] and "mask" in history[0]
+        assert [row["images"] for row in history if "train/mask" in row or "val/mask_iou" in row] == [80, 96, 96]
         assert list(file.parent.glob("files/media/images/samples*.png"))
         summary = values(item for record in records for item in record.summary.update)
         assert (
@@ -56,7 +56,7 @@ def test_a_new_logger_mirrors_a_finished_run_without_retraining(trained, tmp_pat
     saved = run.checkpoint.stat().st_mtime_ns
     trained("tryon/loc", f"run_dir={tmp_path}", "logger=tensorboard")
     events = EventAccumulator(str(tmp_path / "tensorboard")).Reload()
-    assert [event.step for event in events.Scalars("mask")] == [80, 96] and events.Images("samples")
+    assert [event.step for event in events.Scalars("train/mask")] == [10, 12] and events.Images("samples")
     assert run.checkpoint.stat().st_mtime_ns == saved and not (tmp_path / "wandb").exists()
 
 
@@ -66,13 +66,14 @@ def test_dashboards_plot_what_runs_log(trained, paper, experiment):
     logged = {"perceptual", "val_perceptual"} | {f"test/{name}" for name in run.metrics()["scores"]}  # No VGG at tiny.
     for part in (run, run.needs.get("warper", run)):
         logged |= set((part.folder / "log.csv").read_text().splitlines()[0].split(","))
-    assert {
-        key.removeprefix("train/") for keys in task(paper).dashboard.values() for key in keys if "val/" not in key
-    } <= logged
+    plotted = {key for keys in task(paper).dashboard.values() for key in keys}
+    assert {key.removeprefix("train/").replace("val/", "val_") for key in plotted} <= logged
     assert len(dashboard(paper, "team", "project")._to_model().spec.section.panel_bank_config.sections) > 3
 
 
 def test_wandb_starts_with_its_error_reports_off(plan, monkeypatch):
     monkeypatch.delenv("WANDB_ERROR_REPORTING")
-    monkeypatch.setattr("wandb.init", lambda **_: os.environ.get("WANDB_ERROR_REPORTING"))
-    assert open_mirror(plan("tryon/loc", "logger=wandb", "logger.offline=true")).client == "false"
+    seen = []
+    monkeypatch.setattr("wandb.init", lambda **_: seen.append(os.environ.get("WANDB_ERROR_REPORTING")))
+    _wandb(plan("tryon/loc", "logger=wandb", "logger.offline=true"))
+    assert seen == ["false"]

@@ -1,0 +1,4 @@
+early_stopping:
+  _target_: pytorch_lightning.callbacks.EarlyStopping
+  monitor: val/loss
+  patience: 3
