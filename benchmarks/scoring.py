@@ -29,7 +29,10 @@ def scores(setting: Setting) -> list[Result]:
     network = copy.deepcopy(lpips_network("vgg", device, True)).to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
 
     def plainly() -> None:
-        values["ssim"] = structural_similarity_index_measure(output / 255, target / 255, data_range=1.0)
+        _, maps = structural_similarity_index_measure(
+            output / 255, target / 255, data_range=1.0, return_full_image=True
+        )
+        values["ssim"] = maps[..., 5:-5, 5:-5].mean()  # Whole windows only, as our protocols have it.
         values["lpips"] = network(output / 127.5 - 1, target / 127.5 - 1).mean()
 
     plain = timed(plainly, 2, 1)

@@ -60,7 +60,8 @@ def test_winograds_convolution_and_its_gradient_are_torchs(count, height, width,
 
 
 def test_without_bfloat16_a_frozen_perceptual_loss_keeps_its_value_and_gradient(monkeypatch):
-    monkeypatch.setattr("wearlab.nn.packing.has_bfloat16", lambda kind: False)
+    for module in ("packing", "winograd"):
+        monkeypatch.setattr(f"wearlab.nn.{module}.has_bfloat16", lambda kind: False)
     torch.manual_seed(0)
     plain, x, y = build({"kind": "perceptual"}), torch.rand(2, 3, 64, 48, requires_grad=True), torch.rand(2, 3, 64, 48)
     fast = frozen(copy.deepcopy(plain), CPU)

@@ -22,6 +22,12 @@ class PackedConv(nn.Module):
         self.activation: tuple[str, list[float], str] = ("none", [], "")
         self.packed: dict[torch.Size, Tensor] = {}  # The best layout depends on the input's size.
 
+    @staticmethod
+    def available() -> bool:
+        """These operators are private to torch. A release without them gets the plain convolution."""
+        names = ("_reorder_convolution_weight", "_convolution_pointwise")
+        return torch.backends.mkldnn.is_available() and all(hasattr(torch.ops.mkldnn, name) for name in names)
+
     def forward(self, x: Tensor) -> Tensor:
         with torch.autocast("cpu", enabled=False):
             x = channels_last(x.bfloat16())
@@ -48,7 +54,7 @@ def pack(network: M, device: torch.device) -> M:
             # Outside a Sequential, our modules may read a layer's weights, as the CAM does.
             if type(layer) in (nn.Conv2d, ReflectedConv, nn.Linear) and (in_a_row or _from_timm(parent)):
                 layer.bfloat16()
-                if device.type == "cpu" and isinstance(layer, nn.Conv2d) and torch.backends.mkldnn.is_available():
+                if device.type == "cpu" and isinstance(layer, nn.Conv2d) and PackedConv.available():
                     setattr(parent, name, last := PackedConv(layer))
                     continue
             if last and in_a_row and isinstance(layer, nn.ReLU | nn.LeakyReLU):

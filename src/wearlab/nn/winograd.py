@@ -1,4 +1,4 @@
-"""Winograd's F(4×4, 3×3) convolution (Lavin and Gray 2016), for frozen networks on a CPU without bfloat16.
+"""Winograd's F(4×4, 3×3) convolution (Lavin and Gray 2016), for frozen networks in float32 on a CPU.
 
 There a wide convolution already runs at the processor's limit, so only fewer multiplications help: 36 a tile, not 144.
 """
@@ -11,9 +11,11 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from wearlab.nn.blocks import ReflectedConv
+from wearlab.nn.device import has_bfloat16
 
 # Below these, the transforms and the fourfold weights cost more than the multiplications saved.
 MIN_CHANNELS, MIN_TILES = 128, 20
+MIN_CHANNELS_AVX512 = 512  # Processors new enough for bfloat16 multiply faster, and memory is no faster.
 STRIP = 256  # Tiles at a time, which keeps the transforms in the processor's cache.
 
 B_T = (
@@ -93,4 +95,5 @@ class WinogradConv(nn.Module):
 
 def suits(layer: nn.Conv2d) -> bool:
     form = (layer.kernel_size, layer.stride, layer.padding, layer.dilation, layer.groups, layer.padding_mode)
-    return form == ((3, 3), (1, 1), (1, 1), (1, 1), 1, "zeros") and min(layer.weight.shape[:2]) >= MIN_CHANNELS
+    least = MIN_CHANNELS_AVX512 if has_bfloat16("cpu") else MIN_CHANNELS
+    return form == ((3, 3), (1, 1), (1, 1), (1, 1), 1, "zeros") and min(layer.weight.shape[:2]) >= least

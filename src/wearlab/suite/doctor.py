@@ -19,7 +19,7 @@ from wearlab.io.files import cache_dir
 from wearlab.io.kinds import resolve
 
 LIBRARIES = ("torch", "torchvision", "pytorch-lightning", "hydra-core", "numpy", "pillow", "dlib", "onnxruntime")
-ONE_STEP = ("scale=tiny", "data.cache=false", "all:budget.images=2", "all:budget.batch=2", "all:scoring.kind=null")
+ONE_STEP = ("scale=tiny", "all:budget.images=2", "all:budget.batch=2", "all:scoring.kind=null")
 FEW_PAIRS = ("glasses/pairs:model.mix={attgan:0,stargan:0}", "glasses/pairs:model.held_out=2")
 
 
@@ -125,7 +125,7 @@ def _train(task: str, experiment: str, overrides: tuple[str, ...], model: Path, 
 
 
 def _dress(model: Path, device: str | None) -> str:
-    """After one step the annotator finds no one, so the data's own labels stand in for its labels."""
+    """After one step the annotator finds no one, so the data's own labels stand in."""
     from wearlab.inference.loading import load_model
     from wearlab.tryon.data.viton import VitonFolder
 
