@@ -23,7 +23,8 @@ LIP_PALETTE = np.frombuffer(
 ).reshape(LABELS, 3)
 
 PARTS = 25  # The background and DensePose's 24.
-TORSO_PARTS, HAND_PARTS, LEG_PARTS, HEAD_PARTS = (1, 2), (3, 4), tuple(range(5, 15)), (23, 24)
+TORSO_PARTS, HAND_PARTS, HEAD_PARTS = (1, 2), (3, 4), (23, 24)
+LEG_PARTS, ARM_PARTS = tuple(range(5, 15)), tuple(range(15, 23))
 _levels = (255 * np.arange(PARTS) // (PARTS - 1)).astype(np.uint8)
 PART_COLOURS = cv2.applyColorMap(_levels[:, None], cv2.COLORMAP_PARULA)[:, 0, ::-1].copy()
 PART_COLOURS[0] = 0

@@ -17,6 +17,7 @@ Annotate = Callable[[np.ndarray, "Frame"], Labels]
 # In VITON-HD, as shares of the frame's height: the neck's place, shoulder width and neck-to-hip length.
 NECK_HEIGHT, SHOULDER_WIDTH, TORSO_LENGTH = 0.32, 0.25, 0.44
 GARMENT_FILL = 0.84
+PORTRAIT = 0.04  # The share of a frame from which a face is no print on a garment.
 # How far a frame may be from the one that its pose asks for: across, down, and in size. The photo's own frame may
 # differ as VITON-HD's do. One of our choosing must settle, as the warper has seen few people off centre.
 AS_SHOT, SETTLED = (0.13, 0.275, 1.55), (0.04, 0.1, 1.2)
@@ -80,6 +81,20 @@ def person_share(found: Labels) -> float:
     return float(np.isin(found["parts"], (1, 2)).mean()) * bool(found["pose"][list(labels.SHOULDERS), 2].all())
 
 
+def _face(found: Labels) -> np.ndarray:
+    return np.isin(found["parse"], labels.FACE_AND_GLASSES)
+
+
+def _looks_flat(found: Labels) -> bool:
+    """The annotator sees patches of garment in walls and faces too. A real one lies whole and even in the picture."""
+    mask = found["garment_mask"] > 0
+    if mask.mean() <= 0.1 or _face(found).mean() > 0.01:
+        return False
+    x, y, width, height = cv2.boundingRect(mask.astype(np.uint8))
+    box, border = mask[y : y + height, x : x + width], np.r_[mask[0], mask[-1], mask[:, 0], mask[:, -1]]
+    return bool(border.mean() < 0.15 and (box & box[:, ::-1]).sum() > 0.75 * (box | box[:, ::-1]).sum())
+
+
 def _windows(photo: np.ndarray, shrink: int) -> list[Frame]:
     height, width = photo.shape[:2]
     tall = min(height, width / 0.75) / shrink
@@ -138,8 +153,8 @@ def find_person(photo: np.ndarray, name: str, annotate: Annotate) -> tuple[Frame
     if person_share(found) < 0.03 or any(part.stop <= part.start for part in frame.overlap(photo)):
         hint = (
             "It looks like a flat garment: give the person first."
-            if (first["garment_mask"] > 0).mean() > 0.1
-            else ("Use a photo of one person, seen from the front, from head to hips.")
+            if _looks_flat(first)
+            else "Use a photo of one person, seen from the front, from head to hips."
         )
         raise WearlabError(f"No person was found in {name}. {hint}")
     return frame, found
@@ -155,8 +170,8 @@ def find_garment(
         if given is not None:
             return frame.cut(given, size, Image.Resampling.BOX, "constant")
         found = annotate(photo, frame)
-        if person_share(found) > 0.03 and np.isin(found["parse"], labels.FACE_AND_GLASSES).mean() > 0.002:
-            raise WearlabError(f"{name} shows a person. Give the person first, then a photo of the garment alone.")
+        if _face(found).mean() > (0.002 if person_share(found) > 0.03 else PORTRAIT):
+            raise _shows_person(name)
         count, pieces, sizes, _ = cv2.connectedComponentsWithStats(found["garment_mask"])
         areas = sizes[:, cv2.CC_STAT_AREA] * (np.arange(count) > 0)
         return (areas > areas.max() / 10)[pieces].astype(np.uint8) * 255
@@ -172,3 +187,13 @@ def find_garment(
     if (mask > 127).mean() < 0.08:
         raise WearlabError(f"No garment was found in {name}. Use a front view of one top on a plain background.")
     return frame, mask
+
+
+def refuse_a_head(found: Labels, mask: np.ndarray, name: str) -> None:
+    """For a garment whose mask was given, and so never looked at. A cut-out head would be worn as a top of skin."""
+    if _face(found)[mask > 127].mean() > 3 * PORTRAIT:
+        raise _shows_person(name)
+
+
+def _shows_person(name: str) -> WearlabError:
+    return WearlabError(f"{name} shows a person. Give the person first, then a photo of the garment alone.")

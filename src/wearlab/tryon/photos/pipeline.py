@@ -18,13 +18,15 @@ from wearlab.tryon import labels
 from wearlab.tryon.data.agnostic import agnostic_mask
 from wearlab.tryon.inputs import make_batch
 from wearlab.tryon.layers import old_garment
-from wearlab.tryon.photos.framing import Frame, Labels
+from wearlab.tryon.photos.coverage import Uncovered, chest_is_covered, skirt
+from wearlab.tryon.photos.framing import Frame, Labels, person_share, refuse_a_head
 from wearlab.tryon.photos.labelling import Given, Labeller
 from wearlab.tryon.photos.remnants import claim_remnants
 from wearlab.tryon.warper import run_warper
 
 File = str | os.PathLike[str] | None
 STUDIO = 232  # The grey of VITON-HD's backdrop.
+CLEAR, OPAQUE = 0.33, 0.48  # The cover at which the new garment starts to show, and at which it hides all below.
 STRIP = 1_000_000  # Pixels composited at a time, which bounds the memory of a large photo.
 
 
@@ -60,10 +62,19 @@ class TryOn:
         sample["hole"] = agnostic_mask(sample["parse"], sample["parts"], sample["pose"])
         return frame, flat_frame, sample
 
+    def bodies(self, person: Photo, frame: Frame, sample: Labels, given: Given) -> list[Labels]:
+        """Each opinion on where the body is. Given labels may be wrong, or another photo's."""
+        if not (given.get("pose") or given.get("parts") or given.get("parse")):
+            return [sample]
+        own = self.labeller.annotate(person.seen, frame)
+        return [sample, own] if person_share(own) > 0.03 else [sample]
+
     @torch.inference_mode()
     def dress(self, person: Source, garment: Source, given: Given | None = None) -> Photo:
-        photo, flat = Photo(person), Photo(garment)
-        frame, flat_frame, sample = self.inputs(photo, flat, given or {})
+        photo, flat, given = Photo(person), Photo(garment), given or {}
+        frame, flat_frame, sample = self.inputs(photo, flat, given)
+        if given.get("garment_mask") or flat.alpha is not None:
+            refuse_a_head(self.labeller.annotate(flat.seen, flat_frame), sample["garment_mask"], flat.name)
         backdrop, shown = (sample["parse"] == labels.BACKGROUND) & (sample["parts"] == 0), sample["person"].copy()
         if backdrop.any() and np.percentile(shown[backdrop].min(1), 10) < 170:
             shown[backdrop] = STUDIO  # The generator has seen no other background, and would tint the skin by it.
@@ -81,7 +92,17 @@ class TryOn:
         joined = cv2.morphologyEx(
             np.maximum(cover, bottoms), cv2.MORPH_CLOSE, np.ones((len(old) // 40 | 1, 1), np.uint8)
         )
-        masks = np.dstack([old, np.maximum(cover, joined * old) * (1 - kept), kept])
+        cover = np.maximum(cover, joined * old) * (1 - kept)
+        removed, covered = (old > 0.5) & (kept == 0), cover >= OPAQUE
+        in_front = (kept > 0) | (np.isin(sample["parse"], labels.ARMS) & ~removed)
+        for body in self.bodies(photo, frame, sample, given):
+            if not chest_is_covered(body, removed, covered, in_front):
+                raise Uncovered(
+                    f"{flat.name} would not cover the chest of the person in {photo.name}, so no picture was made. "
+                    "Use a front view of one whole top on a plain background, and a person seen from head to hips."
+                )
+            old = old * ~skirt(body, removed, covered)
+        masks = np.dstack([old, cover, kept])
         cloth = _flat_garment(flat, flat_frame, sample["garment_mask"], frame.height)
         composite(photo, frame, cloth, _array(warped.flow), colours, masks)
         return photo
@@ -157,7 +178,7 @@ def composite(
         )
         old, cover, kept = cv2.split(shares)
         # Firm edges: what the networks leave half-covered would show as a ghost over the photo's own skin.
-        cover = ((cover - 0.33) / 0.15).clip(0, 1)
+        cover = ((cover - CLEAR) / (OPAQUE - CLEAR)).clip(0, 1)
         weight = (old + cover - old * cover) * (1 - 2 * kept).clip(0, 1)
         share = cover / np.maximum(old + cover - old * cover, 1e-6)
         worn = cv2.remap(cloth, where, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]

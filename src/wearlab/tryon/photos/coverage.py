@@ -1,0 +1,52 @@
+"""Try-on takes the old garment off, and must never leave anyone undressed. This looks at the masks that are pasted."""
+
+import cv2
+import numpy as np
+
+from wearlab.io.errors import WearlabError
+from wearlab.tryon import labels
+from wearlab.tryon.data.agnostic import torso
+from wearlab.tryon.photos.framing import Labels
+
+Span = tuple[float, float]
+
+# Across from the middle, in shoulder widths, and down from the shoulders, in torso lengths. Each side of the chest
+# counts alone. A vest's neckline and a crop top's hem may cut into its rim, but not into its centre.
+CHEST = (((0.12, 0.38), (0.25, 0.48), 0.7), ((0.19, 0.31), (0.32, 0.41), 0.9))  # And the least share that is covered.
+HIPS, WAIST = ((-0.25, 0.25), (1.0, 1.2)), 0.85
+
+
+class Uncovered(WearlabError):
+    pass
+
+
+def _patch(body: Labels, across: Span, down: Span) -> np.ndarray:
+    shape = body["parts"].shape
+    shoulders, hips = torso(body["pose"], shape)
+    top = shoulders.mean(0)
+    axes = np.array([shoulders[1] - shoulders[0], hips.mean(0) - top])
+    corners = top + np.array([(across[i], down[j]) for i, j in ((0, 0), (1, 0), (1, 1), (0, 1))]) @ axes
+    return cv2.fillPoly(np.zeros(shape, np.uint8), [corners.round().astype(np.int32)], 1) > 0
+
+
+def chest_is_covered(body: Labels, removed: np.ndarray, covered: np.ndarray, in_front: np.ndarray) -> bool:
+    """`body` gives the pose and parts, and the others are HW bool. Hair and arms in front count neither way."""
+    exposed = (removed | np.isin(body["parts"], labels.TORSO_PARTS)) & ~in_front
+    measured = 0
+    for (inner, outer), down, least in CHEST:
+        for side in (-1, 1):
+            patch = _patch(body, (side * inner, side * outer), down)
+            if (seen := patch & exposed).sum() > 0.2 * patch.sum():
+                measured += 1
+                if covered[seen].mean() < least:
+                    return False
+    # Where the pose finds no chest, it may be anywhere.
+    return bool(measured or (covered & exposed).sum() > 0.7 * exposed.sum())
+
+
+def skirt(body: Labels, removed: np.ndarray, covered: np.ndarray) -> np.ndarray:
+    """What must stay of a dress or a long coat that is all there is over the hips."""
+    hips = _patch(body, *HIPS)
+    if (hips & removed & ~covered).sum() <= 0.4 * hips.sum():
+        return np.zeros_like(removed)
+    return _patch(body, (-9, 9), (WAIST, 9)) & ~np.isin(body["parts"], labels.ARM_PARTS)
