@@ -5,10 +5,12 @@ import re
 import shlex
 import shutil
 import subprocess
+import sys
 
 import pytest
 
 from wearlab.io.files import bundled_dir
+from wearlab.tryon.data.dresscode import DressCodeFolder
 
 pytestmark = pytest.mark.slow
 
@@ -56,6 +58,10 @@ def desk(tmp_path_factory, cli, toys, trained, home):
     cli("evaluate", run.folder, "--save-images", desk / "OUTPUTS")
     (desk / "RUN_DIR").symlink_to(run.folder)
     (desk / "runs").symlink_to(home / "runs")
+    for name, source in {"OURS": "paired", "THEIRS": "unpaired"}.items():
+        shutil.copytree(desk / "OUTPUTS" / source, desk / name)
+    shutil.copytree(desk / "data/viton_hd/test/image", desk / "TRUTHS")
+    DressCodeFolder.write_demo(desk / "DressCode")
     return desk
 
 
@@ -68,7 +74,9 @@ def at_tiny(line, desk):
         shown = subprocess.check_output(["make", "-n", *given, "SCALE=tiny"], cwd=bundled_dir(), env=shell, text=True)
         words = shlex.split(shown.replace("\\\n", "").rpartition(".venv/bin/")[2])
     elif words[1] == "train":
-        words.append("scale=tiny")
+        # At full size, as few pictures as there can be.
+        small = ["all:budget.images=2", "all:budget.batch=2", "all:scoring.kind=null", "data.cache=false"]
+        words += ["scale=tiny", *small * ("1024" in line)]
     elif words[1] in ("table", "score") or words[1:3] == ["data", "pairs"]:
         words += ["--scale", "tiny"]
     elif words[1] == "evaluate" and words[2].endswith(".safetensors"):
@@ -82,3 +90,10 @@ def test_each_command_works_without_a_network(page, desk, spawn):
         process = spawn(*at_tiny(line, desk), cwd=desk, env={**os.environ, "PYTHONPATH": str(desk)})
         said = process.communicate()[0]
         assert process.returncode == 0, f"{line}\n{said}"
+
+
+@pytest.mark.parametrize("name", ["how-to", "lightning"])
+def test_each_python_example_works_without_a_network(name, desk):
+    code = "\n".join(re.findall(r"```python\n(.*?)```", (bundled_dir() / "docs" / f"{name}.md").read_text(), re.DOTALL))
+    code = re.sub(r'train\(("[\w/]+")\)', r'train(\1, "scale=tiny")', code)
+    subprocess.run([sys.executable, "-c", code], cwd=desk, env={**os.environ, "PYTHONPATH": str(desk)}, check=True)

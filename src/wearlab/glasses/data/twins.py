@@ -1,6 +1,5 @@
 """Whether two photos of one name are a pair: the same picture, with glasses and without."""
 
-from contextlib import suppress
 from pathlib import Path
 
 import cv2
@@ -8,7 +7,7 @@ import numpy as np
 
 from wearlab.io.datasets import attempt_all
 from wearlab.io.errors import WearlabError
-from wearlab.io.files import cache_dir, digest, file_digest, read_json, write_json
+from wearlab.io.files import file_digest, remembered
 from wearlab.io.images import read_thumbnail
 
 SIDE = 48
@@ -31,12 +30,11 @@ def true_pairs(namesakes: dict[Path, Path]) -> dict[Path, Path]:
         return {}
     files = [path for pair in namesakes.items() for path in pair if path.exists()]
     state = [(path, (stat := path.stat()).st_size, stat.st_mtime_ns, stat.st_ctime_ns) for path in files]
-    memo = cache_dir() / "twins" / f"{digest([state, file_digest(Path(__file__))])[:24]}.json"
-    agree = None
-    with suppress(OSError, WearlabError):
-        agree = read_json(memo)
-    if agree is None:
+
+    def compared() -> list[bool]:
         gaps = attempt_all(lambda pair: disagreement(*pair), list(namesakes.items()), "comparing")
         # One that cannot be read is named when it is decoded.
-        write_json(memo, agree := [isinstance(gap, WearlabError) or gap < MOST_DIFFERENT for gap in gaps])
+        return [isinstance(gap, WearlabError) or gap < MOST_DIFFERENT for gap in gaps]
+
+    agree = remembered("twins", [state, file_digest(Path(__file__))], compared)
     return {worn: bare for (worn, bare), same in zip(namesakes.items(), agree, strict=True) if same}
