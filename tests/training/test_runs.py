@@ -18,6 +18,7 @@ from wearlab.io.files import cache_dir, write_text
 from wearlab.io.signals import ignore_signals
 from wearlab.nn.device import pick_device, precision_of
 from wearlab.suite.assembly import data_of
+from wearlab.suite.fit import compiles
 from wearlab.suite.launch import finish
 from wearlab.training import cache
 from wearlab.training.method import SCHEDULES, Method
@@ -306,3 +307,11 @@ def test_trainer_arguments_and_callbacks_reach_lightning(cli, tmp_path, monkeypa
     cli("train", "experiment=tryon/loc", "scale=tiny", "run_dir=run", *given)
     assert json.loads((tmp_path / "run/provenance.json").read_text())["images"] == 2 * 2 * 8
     assert len(list(tmp_path.glob("kept/*.ckpt"))) == 1
+
+
+@pytest.mark.parametrize(
+    ("kind", "obstacle", "on"), [("cuda", None, True), ("cuda", "no Triton", False), ("cpu", None, False)]
+)
+def test_auto_compiles_only_on_a_gpu_where_it_can_work(monkeypatch, kind, obstacle, on):
+    monkeypatch.setattr("wearlab.suite.fit.can_compile", lambda _: obstacle)
+    assert compiles("auto", torch.device(kind)) == on

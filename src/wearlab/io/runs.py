@@ -4,14 +4,15 @@ import csv
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import yaml
 
 from wearlab.io.errors import WearlabError
 from wearlab.io.files import FORMATS, check_format, read_json, read_yaml, stored_json, write_json, write_text
+from wearlab.io.settings import Config
 
-Config = dict[str, Any]
+GONE = cast(Config, {})  # The settings of a prerequisite that has been deleted.
 
 
 @dataclass(frozen=True)
@@ -34,12 +35,12 @@ class Run:
             runs = {}
             for role, link in links.items():
                 place = Path(os.path.normpath(folder.resolve() / link["folder"]))
-                runs[role] = cls.open(place) if (place / "run.json").exists() else cls(place, link["id"], {}, {}, {})
+                runs[role] = cls.open(place) if (place / "run.json").exists() else cls(place, link["id"], GONE, {}, {})
                 if runs[role].id != link["id"]:
                     raise WearlabError(f"{folder} was built on another run than the one now in {place}. Train again.")
             return runs
 
-        config = read_yaml(folder / "config.yaml")
+        config = cast(Config, read_yaml(folder / "config.yaml"))
         return cls(folder, record["id"], config, linked(record["needs"]), linked(record["judges"]))
 
     def claim(self) -> None:

@@ -4,7 +4,7 @@ A folder of wearlab that holds a `task.py` is a task. Another package names its 
 entry-point group. Records name their code as text, so that reading them imports no torch.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import entry_points
@@ -75,7 +75,7 @@ def task_of(*kinds: str) -> Task:
     raise WearlabError(f"No task owns any of {', '.join(kinds)}. Describe one, as docs/extending.md shows.")
 
 
-def headline_scores(config: dict[str, Any], measured: Collection[str]) -> list[str]:
+def headline_scores(config: Mapping[str, Any], measured: Collection[str]) -> list[str]:
     """The scores that stand for a run with these settings: those that its task names, or else all."""
     named = (name for record in tasks().values() for name in record.headlines.get(config["scoring"]["kind"], ()))
     return [name for name in named if name in measured] or list(measured)

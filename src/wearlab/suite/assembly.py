@@ -18,8 +18,8 @@ def inputs(run: Run) -> dict[str, str]:
     return {role: str(need.folder) for role, need in run.needs.items()} | files
 
 
-def _arguments(run: Run, group: str, offered: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
-    settings = dict(run.config[group])
+def _arguments(run: Run, settings: dict[str, Any], offered: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+    settings = dict(settings)
     factory = resolve(settings.pop("kind"))
     settings.pop("choices", None)  # Alternatives that other settings refer to.
     taken = parameters(factory)
@@ -27,17 +27,17 @@ def _arguments(run: Run, group: str, offered: dict[str, Any]) -> tuple[Any, dict
 
 
 def module_arguments(run: Run) -> tuple[type[Method], dict[str, Any]]:
-    return _arguments(run, "model", {"seed": run.config["seed"], "size": run.config["data"]["size"]})
+    return _arguments(run, run.config["model"], {"seed": run.config["seed"], "size": run.config["data"]["size"]})
 
 
 def data_arguments(run: Run) -> tuple[type[Data], dict[str, Any]]:
     config = run.config
-    scored_by = {name: config["scoring"][name] for name in ("kind", "protocol", "files", "data")}
+    scored_by = {name: value for name, value in config["scoring"].items() if name not in ("needs", "optional")}
     scored_by["downloads"] = config["scale"]["downloads"]
     scored_by["judges"] = {role: str(judge.folder) for role, judge in run.judges.items()}
     loading = {name: config["trainer"][name] for name in ("workers", "validation_images")}
     offered = {"seed": config["seed"], "batch_size": int(config["budget"]["batch"]), "scored_by": scored_by}
-    return _arguments(run, "data", offered | loading)
+    return _arguments(run, config["data"], offered | loading)
 
 
 def data_of(run: Run, **changes: Any) -> Any:

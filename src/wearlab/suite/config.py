@@ -1,11 +1,11 @@
 """Composing an experiment's settings with Hydra."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from hydra import compose, initialize_config_dir
 from hydra.core.config_store import ConfigStore
@@ -16,7 +16,7 @@ from omegaconf.errors import OmegaConfBaseException
 
 from wearlab.io.errors import WearlabError, unknown, unread
 from wearlab.io.files import bundled_dir, read_yaml, remembered
-from wearlab.io.runs import Config
+from wearlab.io.settings import Config
 from wearlab.suite.catalogue import Catalogue
 
 GROUPS = ("scale", "logger", "launcher", "trainer", "data", "model", "scoring", "callbacks")
@@ -108,7 +108,7 @@ class Composer:
             config: Any = OmegaConf.to_container(composed, resolve=True, throw_on_missing=True)
         except (HydraException, OmegaConfBaseException) as error:
             raise self._explain(experiment, overrides, error) from error
-        return {"name": experiment, **config}
+        return cast(Config, {"name": experiment, **config})
 
     def _explain(self, experiment: str, overrides: tuple[str, ...], error: Exception) -> WearlabError:
         cause = str(error).strip().splitlines()[0]
@@ -130,7 +130,7 @@ def key_of(override: str) -> str:
     return override.partition("=")[0].lstrip("+~")
 
 
-def flatten(config: Config, prefix: str = "") -> dict[str, Any]:
+def flatten(config: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for key, value in config.items():
         flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, dict) and value else {f"{prefix}{key}": value}

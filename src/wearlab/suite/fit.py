@@ -9,6 +9,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
+import torch
 from hydra.utils import get_class
 from lightning_fabric.plugins.environments import LightningEnvironment, SLURMEnvironment, TorchElasticEnvironment
 from pytorch_lightning import Callback, Trainer
@@ -67,15 +68,16 @@ def quiet_lightning() -> Iterator[None]:
         yield
 
 
+def compiles(setting: bool | str, device: torch.device) -> bool:
+    """On a CPU, compiling takes about as long as a `small` run."""
+    return setting is True or (setting == "auto" and device.type == "cuda" and can_compile(device) is None)
+
+
 @quiet_lightning()
 def fit(run: Run, logger: Logger | None = None) -> None:
-    settings = run.config["trainer"]
     module, data = module_of(run), data_of(run, epoch_images=int(run.config["budget"]["images"]))
     trainer = _trainer(run, logger)
-    device = trainer.strategy.root_device
-    if settings["compile"] is True or (
-        settings["compile"] == "auto" and device.type == "cuda" and not can_compile(device)
-    ):
+    if compiles(run.config["trainer"]["compile"], trainer.strategy.root_device):
         for network in module.live.values():  # Not critics: a compiled module has no double backward.
             network.compile()
     try:

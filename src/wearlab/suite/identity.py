@@ -9,7 +9,8 @@ from typing import Any
 from wearlab.io.errors import WearlabError
 from wearlab.io.files import digest, fingerprint
 from wearlab.io.kinds import code_digest, module_digest, resolve
-from wearlab.io.runs import Config, Run, stored_files
+from wearlab.io.runs import Run, stored_files
+from wearlab.io.settings import Config
 from wearlab.suite.config import flatten
 
 # Settings that cannot change the weights. Any other argument given to the Trainer might, and so counts.
@@ -22,7 +23,7 @@ HARMLESS = re.compile(
 def decisive(config: Config) -> dict[str, Any]:
     """The settings that decide the weights, by their dotted names. `weight=1` and `weight=1.0` are alike."""
     groups = ("model", "budget", "seed", "data", "trainer", "callbacks", "contents")
-    flat = flatten({group: config[group] for group in groups if config.get(group) not in (None, {})})
+    flat = flatten({group: value for group, value in config.items() if group in groups and value not in (None, {})})
     return {
         key: int(value) if isinstance(value, float) and value.is_integer() else value
         for key, value in flat.items()
@@ -94,8 +95,8 @@ def kept(stored: Run, run: Run) -> Run:
     """The stored run, to be resumed, scored and launched as `run` would have been."""
     if stored.id == run.id:
         return run
-    own = {key: stored.config[key] for key in ("version", "model", "source")}
-    data = stored.config["data"] | {key: run.config["data"][key] for key in ("root", "cache")}
-    config = {**run.config, **own, "data": data, "stored_code": True}
+    then, config = stored.config, run.config.copy()
+    config["data"] = then["data"] | {key: config["data"][key] for key in ("root", "cache")}
+    config |= {"version": then["version"], "model": then["model"], "source": then["source"], "stored_code": True}
     needs = {role: kept(stored.needs[role], need) for role, need in run.needs.items()}
     return replace(run, folder=stored.folder, id=stored.id, config=config, needs=needs)

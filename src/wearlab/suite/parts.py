@@ -75,9 +75,9 @@ def _of_checkpoint(path: Path) -> tuple[dict[str, Part], list[Path]]:
 
 def initial_weights(run: Run) -> dict[tuple[str, str], dict[str, Tensor]]:
     """What `init_from` gives each of the run's networks and critics, by group and name."""
-    if not run.config.get("init_from"):
+    if not (named := run.config["init_from"]):
         return {}
-    source, model, exports = Path(run.config["init_from"]), run.config["model"], run.config["exports"]
+    source, model, exports = Path(named), run.config["model"], run.config["exports"]
     if source.is_dir() or zipfile.is_zipfile(source):
         weights = Weights.open(source)
         found = {(g, name): weights.state(name, g) for g in ("networks", "critics") for name in weights.specs(g)}

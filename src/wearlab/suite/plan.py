@@ -15,7 +15,8 @@ from wearlab.io import weights
 from wearlab.io.errors import Unavailable, WearlabError
 from wearlab.io.files import digest
 from wearlab.io.kinds import resolve
-from wearlab.io.runs import Config, Run
+from wearlab.io.runs import Run
+from wearlab.io.settings import Config
 from wearlab.suite.catalogue import Catalogue
 from wearlab.suite.config import GROUPS, Composer, flatten, has_key, key_of, quoted
 from wearlab.suite.identity import alike, contents, kept, run_id, scoring_id
@@ -53,7 +54,7 @@ class Planner:
         config, own = self._settings(experiment, overrides, helper=bool(parents))
         start = {"init_from": config["init_from"]}
         config["contents"] = contents(config["files"], "files.") | contents(start)
-        config |= start
+        config["init_from"] = start["init_from"]
         shared = [o for o in overrides if SCOPED.fullmatch(o) or SHARED.fullmatch(key_of(o))]
 
         def prerequisites(needs: dict[str, Any], optional: Sequence[str] = ()) -> dict[str, Run]:

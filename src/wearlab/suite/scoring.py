@@ -12,7 +12,8 @@ from wearlab.io import tasks
 from wearlab.io.errors import WearlabError
 from wearlab.io.files import locked
 from wearlab.io.kinds import resolve
-from wearlab.io.runs import Config, Run
+from wearlab.io.runs import Run
+from wearlab.io.settings import Config
 from wearlab.suite.config import quoted
 from wearlab.suite.identity import same_data, scoring_id
 from wearlab.suite.launch import finish

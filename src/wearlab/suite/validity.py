@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from wearlab.io.errors import WearlabError, unknown, unread
-from wearlab.io.runs import Config
+from wearlab.io.settings import Config
 from wearlab.suite.config import flatten, has_key, key_of
 
 # Groups whose entries go to a constructor, which says whether it takes them.

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import IntervalSweep, Override
@@ -115,7 +116,8 @@ def _as_sweep(override: str) -> Override | None:
         raise WearlabError("glob() is not supported. List the values, as in experiment=tryon/loc,tryon/full.")
     if parsed.is_discrete_sweep() and not any(True for _ in parsed.sweep_iterator()):
         raise WearlabError(f"{override} holds no values. Check its bounds.")
-    if isinstance(span := parsed.value(), IntervalSweep) and (
+    span: Any = parsed.value()
+    if parsed.is_interval_sweep() and (
         span.start >= span.end or ("log" in span.tags and span.start <= 0) or span.tags - {"log"}
     ):
         raise WearlabError(f"{override} must run from low to high. Its only tag is log, for bounds above 0.")

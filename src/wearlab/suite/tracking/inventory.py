@@ -8,11 +8,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from wearlab.io.errors import WearlabError, listing
 from wearlab.io.files import FORMATS, read_json, read_yaml
 from wearlab.io.runs import Run
+from wearlab.io.settings import Config
 from wearlab.io.tasks import headline_scores
 from wearlab.suite.tracking.contents import LOCKS, files_in, is_held, size_of
 
@@ -51,7 +52,7 @@ class Entry:
             self.config, self.command, self.recognised = config, command, True
         except BROKEN:
             self.damaged.append("config.yaml")
-        self.run = Run(folder, self.id, self.config, {}, {})
+        self.run = Run(folder, self.id, cast(Config, self.config), {}, {})
         self.scores = {split: self._scores(split) for split in SPLITS}
         if (provenance := folder / "provenance.json").exists():
             try:
