@@ -1,9 +1,12 @@
 import sys
 
+import pytest
+
 from wearlab.io import weights
 from wearlab.nn import nvidia
 
 
+@pytest.mark.slow
 def test_the_doctor_reports_each_failure_and_goes_on_without_dlib(cli, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "dlib", None)
     monkeypatch.setattr(nvidia, "fault", lambda _: "The driver is too old.")
