@@ -11,7 +11,7 @@ import wearlab
 from wearlab.io.errors import WearlabError
 from wearlab.io.images import read_rgb, write_image
 from wearlab.tryon import labels
-from wearlab.tryon.photos.coverage import Uncovered, chest_is_covered
+from wearlab.tryon.photos.coverage import Uncovered, bystanders, chest_is_covered
 from wearlab.tryon.photos.framing import find_garment, find_person
 
 SIZE = (256, 192)
@@ -118,3 +118,10 @@ def test_only_a_garment_is_said_to_look_like_one(seen):
     if seen == "a selfie":
         with pytest.raises(WearlabError, match="shows a person"):
             find_garment(np.zeros((*SIZE, 3), np.uint8), "me.jpg", lambda *_: found, None)
+
+
+@pytest.mark.parametrize("gap", [0, 6])
+def test_a_bystander_keeps_their_clothes(gap):
+    beside = (132 + gap <= X) & (Y > 90) & (Y < 170)
+    left = bystanders({"pose": POSE, "parts": TORSO * 2}, TORSO | beside)
+    assert left[beside & (X > 150)].all() and not left[TORSO].any()

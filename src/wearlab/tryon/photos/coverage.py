@@ -14,6 +14,7 @@ Span = tuple[float, float]
 # counts alone. A vest's neckline and a crop top's hem may cut into its rim, but not into its centre.
 CHEST = (((0.12, 0.38), (0.25, 0.48), 0.7), ((0.19, 0.31), (0.32, 0.41), 0.9))  # And the least share that is covered.
 HIPS, WAIST = ((-0.25, 0.25), (1.0, 1.2)), 0.85
+LOOSE = 0.6  # How far, in shoulder widths, a person's own garment may hang from their torso and arms.
 
 
 class Uncovered(WearlabError):
@@ -50,3 +51,19 @@ def skirt(body: Labels, removed: np.ndarray, covered: np.ndarray) -> np.ndarray:
     if (hips & removed & ~covered).sum() <= 0.4 * hips.sum():
         return np.zeros_like(removed)
     return _patch(body, (-9, 9), (WAIST, 9)) & ~np.isin(body["parts"], labels.ARM_PARTS)
+
+
+def bystanders(body: Labels, old: np.ndarray) -> np.ndarray:
+    """Other people's clothes, which the annotator labels like the subject's. `old` is HW bool."""
+    shoulders, _ = torso(body["pose"], old.shape)
+    span = max(float(np.linalg.norm(shoulders[1] - shoulders[0])), 0.2 * old.shape[1])
+    figure = _patch(body, (-0.5, 0.5), (0, 1.3)).astype(np.uint8)
+    for shoulder, *arm in zip(shoulders, labels.ELBOWS, labels.WRISTS):
+        joints = [body["pose"][joint, :2] * old.shape[::-1] for joint in arm if body["pose"][joint, 2]]
+        cv2.polylines(figure, [np.array([shoulder, *joints]).round().astype(np.int32)], False, 1, round(span / 5))
+    distance = cv2.distanceTransform(1 - figure, cv2.DIST_L2, 3) / span
+    pieces = cv2.connectedComponents(old.astype(np.uint8))[1]
+    apart = ~np.isin(pieces, pieces[figure > 0])
+    # Where two people touch, what is joined on reaches further from the subject than a loose garment does.
+    pieces = cv2.connectedComponents((old & (distance > LOOSE / 2)).astype(np.uint8))[1]
+    return old & (apart | np.isin(pieces, pieces[old & (distance > LOOSE)]))

@@ -191,7 +191,7 @@ def find_garment(
 
 def refuse_a_head(found: Labels, mask: np.ndarray, name: str) -> None:
     """For a garment whose mask was given, and so never looked at. A cut-out head would be worn as a top of skin."""
-    if _face(found)[mask > 127].mean() > 3 * PORTRAIT:
+    if _face(found)[mask > 127].mean() > 2 * PORTRAIT:
         raise _shows_person(name)
 
 

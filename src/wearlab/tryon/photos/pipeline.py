@@ -18,7 +18,7 @@ from wearlab.tryon import labels
 from wearlab.tryon.data.agnostic import agnostic_mask
 from wearlab.tryon.inputs import make_batch
 from wearlab.tryon.layers import old_garment
-from wearlab.tryon.photos.coverage import Uncovered, chest_is_covered, skirt
+from wearlab.tryon.photos.coverage import Uncovered, bystanders, chest_is_covered, skirt
 from wearlab.tryon.photos.framing import Frame, Labels, person_share, refuse_a_head
 from wearlab.tryon.photos.labelling import Given, Labeller
 from wearlab.tryon.photos.remnants import claim_remnants
@@ -102,7 +102,7 @@ class TryOn:
                     "Use a front view of one whole top on a plain background, and a person seen from head to hips."
                 )
             old = old * ~skirt(body, removed, covered)
-        masks = np.dstack([old, cover, kept])
+        masks = np.dstack([old * ~bystanders(sample, old > 0), cover, kept])
         cloth = _flat_garment(flat, flat_frame, sample["garment_mask"], frame.height)
         composite(photo, frame, cloth, _array(warped.flow), colours, masks)
         return photo
