@@ -21,7 +21,7 @@ def evaluate_model(
     path: Path, data: Path | None, split: str, protocol: str | None, save_to: Path | None, overrides: list[str]
 ) -> dict[str, Any]:
     """The judges that its task's scores need are trained first, if they are not among the runs."""
-    model, root = load_model(path), str(data) if data else None
+    model, root = load_model(path, command=True), str(data) if data else None
     task = tasks.task(read_model(path, torch.device("cpu"))[0].task)
     planner, experiment = Planner(), scored_like(task.name)
     settings, judges = planner.composer.compose(experiment, ()), {}
