@@ -1,3 +1,4 @@
 kind: tryon.warp_scores
 data:
-  size: ${swap:${data.size},[256,192],[512,384]}  # The training size, but the paper's in place of `small`'s.
+  # The training size, but the paper's in place of `small`'s own.
+  size: ${sized:${data.size},${swap:${data.size},[256,192],[512,384]},${data.size}}

@@ -71,7 +71,9 @@ def test_a_checkpoint_runs_no_code(tmp_path):
             return os.mkdir, (str(tmp_path / "ran"),)
 
     torch.save({"format": 1, "state_dict": MakesAFolder()}, tmp_path / "last.ckpt")
-    assert checkpoints.read(tmp_path / "last.ckpt") is None and not (tmp_path / "ran").exists()
+    with pytest.raises(WearlabError, match="more than tensors and plain values"):
+        checkpoints.read(tmp_path / "last.ckpt")
+    assert not (tmp_path / "ran").exists()
 
 
 @pytest.mark.parametrize("experiment", ["tryon/generator", "glasses/gan"])

@@ -1,6 +1,7 @@
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from unittest.mock import Mock
 
 import pytest
@@ -122,6 +123,9 @@ def test_a_newer_format_is_refused_by_name(tmp_path):
             "Nothing reads the setting 'needs.warper'",
         ),
         (["experiment=tryon/full", "hydra.job.name=x"], "Nothing reads"),
+        (["experiment=tryon/full", "+callbacks.earlystopping.patience=5"], "has no _target_"),
+        (["experiment=tryon/generator", "scale=tiny", "trainer.gradient_clip_val=abc"], "Lightning refuses"),
+        (["experiment=tryon/generator", "scale=tiny", "model.optimizer.schedule=cosine"], "Unknown schedule"),
         (["experiment=tryon/full", "callbacks=early"], "Unknown callbacks"),
         (["experiment=tryon/full", "init_from=nowhere"], "does not exist"),
         (["-m", "experiment=glob(*)"], "List the values"),
@@ -198,3 +202,23 @@ def test_what_cannot_work_is_refused_before_a_prerequisite_trains(cli, tmp_path,
     assert "no compiler" in cli(*command, "trainer.compile=true", ok=False).err
     monkeypatch.setattr("wearlab.metrics.scorer.Scorer.prepare", Mock(side_effect=WearlabError("broken heads")))
     assert "broken heads" in cli(*command, ok=False).err and not any(tmp_path.iterdir())
+
+
+def test_validation_counts_in_the_id_once_a_callback_can_act_on_it(plan):
+    assert len({plan("tryon/loc", f"trainer.validations={n}").id for n in (1, 5)}) == 1
+    assert len({plan("tryon/loc", f"trainer.validations={n}", "callbacks=early_stopping").id for n in (1, 5)}) == 2
+
+
+def test_rows_with_other_trainer_arguments_share_their_judge_and_pairs(plan):
+    plain, clipped = plan("glasses/gan"), plan("glasses/gan", "trainer.gradient_clip_val=1")
+    assert plain.id != clipped.id and plain.config["scoring_id"] == clipped.config["scoring_id"]
+    assert plain.needs["pairs"].id == clipped.needs["pairs"].id
+
+
+def test_an_earlier_versions_run_of_the_same_command_is_kept_whatever_its_defaults(plan, tmp_path):
+    overrides = ("tryon/loc_glob", "model.weights.mask=3", f"runs={tmp_path}")
+    then = plan(*overrides)
+    then.config["version"], then.config["model"]["weights"]["global_mask"] = 1, 3
+    replace(then, id="0123456789", folder=then.folder.with_name("tiny-s0-0123456789")).create()
+    kept = plan(*overrides, "keep_stored=true")
+    assert kept.id == "0123456789" and kept.config["model"]["weights"]["global_mask"] == 3

@@ -16,6 +16,7 @@ import wearlab
 from wearlab.glasses.cgan.networks import G1
 from wearlab.io.errors import WearlabError
 from wearlab.nn.build import build
+from wearlab.nn.device import tune_process
 from wearlab.suite.catalogue import Catalogue
 from wearlab.suite.plan import Planner
 from wearlab.training.saving import AtomicCheckpoints
@@ -218,3 +219,10 @@ def test_a_fine_tuned_run_starts_from_its_parents_score(source, trained, cli, tm
             "train", "experiment=tryon/generator", "scale=tiny", *given, "model.networks.generator.blocks=1", ok=False
         ).err
     )
+
+
+def test_validation_draws_alike_each_time_and_leaves_the_trainers_switches(built):
+    module, data = built("tryon/best")
+    tune_process.cache_clear()
+    trainer = quiet(limit_val_batches=1, benchmark=False)
+    assert trainer.validate(module, data) == trainer.validate(module, data) and not torch.backends.cudnn.benchmark

@@ -18,7 +18,7 @@ from wearlab.io.files import cache_dir, write_text
 from wearlab.io.signals import ignore_signals
 from wearlab.nn.device import pick_device, precision_of
 from wearlab.suite.assembly import data_of
-from wearlab.suite.fit import compiles
+from wearlab.suite.fit import compiles, fit
 from wearlab.suite.launch import finish
 from wearlab.training import cache
 from wearlab.training.method import SCHEDULES, Method
@@ -288,6 +288,7 @@ def test_the_scores_and_the_pairs_follow_the_training_size(plan):
 
     assert sizes("data.size=[64,48]") == [64, 48] and sizes("scale=small") == [512, 384]
     assert sizes("scale=small", "data.size=[1024,768]") == [1024, 768]
+    assert sizes("scale=paper", "data.size=[256,192]") == [256, 192]
     assert plan("glasses/gan", "data.size=32").needs["pairs"].config["data"]["size"] == 32
 
 
@@ -315,3 +316,31 @@ def test_trainer_arguments_and_callbacks_reach_lightning(cli, tmp_path, monkeypa
 def test_auto_compiles_only_on_a_gpu_where_it_can_work(monkeypatch, kind, obstacle, on):
     monkeypatch.setattr("wearlab.suite.fit.can_compile", lambda _: obstacle)
     assert compiles("auto", torch.device(kind)) == on
+
+
+def test_a_generator_without_its_warper_is_never_given_another(trained, cli, few_people, tmp_path):
+    alone = shutil.copytree(trained("tryon/generator").folder, tmp_path / "a/b/c")
+    assert "missing or unfinished" in cli("evaluate", alone, "--data", few_people, ok=False).err
+    assert (
+        "missing or unfinished"
+        in cli("train", "experiment=tryon/generator", "scale=tiny", f"init_from={alone}", ok=False).err
+    )
+
+
+def test_a_fine_tuned_model_keeps_its_parents_licence(trained, cli, few_people, tmp_path):
+    (few_people / "wearlab-data.json").unlink()
+    parent = trained("tryon/loc", "budget.images=8", f"data.root={few_people}", f"runs={tmp_path}")
+    child = trained("tryon/loc", "budget.images=8", f"init_from={parent.folder}", f"runs={tmp_path}")
+    cli("export", child.folder, "--out", tmp_path / "warper.safetensors")
+    card = (tmp_path / "warper.card.md").read_text()
+    assert "CC BY-NC" in card and "toy model" not in card and f"{child.metrics()['scores']['mask_iou']:.3f}" in card
+
+
+def test_state_that_could_not_be_read_again_is_not_saved(tmp_path):
+    with pytest.raises(WearlabError, match=r"numpy.*state_dict"):
+        AtomicCheckpoints().save_checkpoint({"callbacks": {"mine": np.mean([1, 2])}}, tmp_path / "last.ckpt")
+
+
+def test_a_process_without_a_logger_can_run_a_callback_that_logs(plan, tmp_path):
+    fit(run := plan("tryon/loc", "budget.images=8", "callbacks=lr_monitor", f"run_dir={tmp_path}"))
+    assert run.trained

@@ -1,12 +1,13 @@
 """From a planned run to the module and DataModule that any Trainer takes."""
 
+from pathlib import Path
 from typing import Any
 
 import torch
 
 from wearlab.io.kinds import parameters, resolve
 from wearlab.io.runs import Run
-from wearlab.suite.parts import initial_weights
+from wearlab.suite.parts import initial_weights, licences_of
 from wearlab.training.checkpoints import Weights
 from wearlab.training.data import Data
 from wearlab.training.method import Method
@@ -50,6 +51,8 @@ def module_of(run: Run) -> Any:
     factory, arguments = module_arguments(run)
     module = factory(**arguments)
     module.origin = {"experiment": run.name, "scale": run.config["scale"]["name"]}
+    if run.config["init_from"]:
+        module.origin["inherited"] = licences_of(Path(run.config["init_from"]))
     for (group, name), state in initial_weights(run).items():
         for holder in (module.critics,) if group == "critics" else (module.live, module.ema):
             if holder is not None and name in holder:

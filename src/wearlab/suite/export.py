@@ -13,7 +13,7 @@ from wearlab.io.outputs import Outputs
 from wearlab.io.runs import Run
 from wearlab.suite.config import quoted
 from wearlab.suite.launch import finish
-from wearlab.suite.parts import CPU, Part, parts_of
+from wearlab.suite.parts import CPU, Part, licences_of, parts_of
 from wearlab.suite.plan import Planner
 from wearlab.suite.scoring import common_overrides
 
@@ -48,9 +48,17 @@ def export(sources: Sequence[Run | Path], out: Path, lender: Path | None = None)
     runs = {name: part.run for name, part in parts.items() if part.run}
     scores = {name: run.metrics()["scores"] for name, run in runs.items() if run.metrics()}
     commands = list(dict.fromkeys(run.config["command"] for run in runs.values()))
-    licences = {part.origin["data"]: part.licence for part in parts.values()}
+    licences = {data: terms for part in parts.values() for data, terms in part.licences.items()}
+    licences = (licences_of(lender) if lender and lacking else {}) | licences
     card = Card(
-        task.name, specs, main.trained_on["size"], main.origin["data"] == BUILT_IN, origins, scores, licences, commands
+        task.name,
+        specs,
+        main.trained_on["size"],
+        main.licences.keys() == {BUILT_IN},
+        origins,
+        scores,
+        licences,
+        commands,
     )
     write_model(out, card, networks)
 

@@ -14,10 +14,11 @@ from hydra.utils import get_class
 from lightning_fabric.plugins.environments import LightningEnvironment, SLURMEnvironment, TorchElasticEnvironment
 from pytorch_lightning import Callback, Trainer
 from pytorch_lightning.loggers import Logger
+from pytorch_lightning.loggers.logger import DummyLogger
 from pytorch_lightning.strategies import DDPStrategy
-from pytorch_lightning.utilities.exceptions import SIGTERMException
+from pytorch_lightning.utilities.exceptions import MisconfigurationException, SIGTERMException
 
-from wearlab.io.errors import Stopped, WearlabError
+from wearlab.io.errors import Stopped, WearlabError, unread
 from wearlab.io.kinds import check_settings, parameters
 from wearlab.io.runs import Run
 from wearlab.nn.device import can_compile, pick_device, precision_of
@@ -36,9 +37,33 @@ TRAINER_ARGUMENTS = parameters(Trainer).keys() - {"callbacks", "logger", "plugin
 LOG_ROWS = 200
 
 
+@contextmanager
+def quiet_lightning() -> Iterator[None]:
+    """Its advice is on workers and loaders that we size ourselves. A user's own Trainer still gets it."""
+    with ExitStack() as undo, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="pytorch_lightning|lightning_fabric")
+        for logger in map(logging.getLogger, ("pytorch_lightning", "lightning_fabric")):
+            undo.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.ERROR)
+        yield
+
+
 def trainer_arguments(run: Run) -> dict[str, Any]:
     """Those of `trainer.*` that go to Lightning as they are."""
     return {name: value for name, value in run.config["trainer"].items() if name not in OWN_SETTINGS}
+
+
+@quiet_lightning()
+def check_trainer(run: Run) -> None:
+    for name in sorted(trainer_arguments(run).keys() - TRAINER_ARGUMENTS):
+        raise unread(f"trainer.{name}", [f"trainer.{known}" for known in {*TRAINER_ARGUMENTS, *OWN_SETTINGS}])
+    # These two reach beyond the Trainer as it is made.
+    given = {name: value for name, value in trainer_arguments(run).items() if name not in ("strategy", "deterministic")}
+    try:
+        Trainer(accelerator="cpu", logger=False, plugins=LightningEnvironment(), **given) if given else None
+    except (TypeError, ValueError, MisconfigurationException) as error:
+        raise WearlabError(f"Lightning refuses a setting under trainer: {error}") from error
+    own_callbacks(run)
 
 
 def own_callbacks(run: Run) -> list[Callback]:
@@ -55,17 +80,6 @@ def own_callbacks(run: Run) -> list[Callback]:
             check_settings(kind, settings, f"callbacks.{name}")
             made.append(kind(**settings))
     return made
-
-
-@contextmanager
-def quiet_lightning() -> Iterator[None]:
-    """Its advice is on workers and loaders that we size ourselves. A user's own Trainer still gets it."""
-    with ExitStack() as undo, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="pytorch_lightning|lightning_fabric")
-        for logger in map(logging.getLogger, ("pytorch_lightning", "lightning_fabric")):
-            undo.callback(logger.setLevel, logger.level)
-            logger.setLevel(logging.ERROR)
-        yield
 
 
 def compiles(setting: bool | str, device: torch.device) -> bool:
@@ -101,6 +115,7 @@ def _trainer(run: Run, logger: Logger | None) -> Trainer:
         # A switched-off term, or a critic's own step, leaves some parameters without gradients.
         "strategy": DDPStrategy(find_unused_parameters=True) if devices * nodes > 1 else "auto",
         "precision": PRECISIONS[precision_of(device, settings["precision"])],
+        "benchmark": not settings.get("deterministic"),
         "max_epochs": 1,  # Of the whole budget.
         "val_check_interval": math.ceil(steps / settings["validations"]),
         "check_val_every_n_epoch": None,
@@ -119,7 +134,9 @@ def _trainer(run: Run, logger: Logger | None) -> Trainer:
         SaveAndStop(run.checkpoint, settings["checkpoint_seconds"]),
     ]
     plugins = [environment, AtomicCheckpoints()]
-    return Trainer(**arguments | trainer_arguments(run), logger=logger or False, callbacks=callbacks, plugins=plugins)
+    return Trainer(
+        **arguments | trainer_arguments(run), logger=logger or DummyLogger(), callbacks=callbacks, plugins=plugins
+    )
 
 
 def _cluster(devices: int, nodes: int) -> tuple[Any, int, int]:

@@ -1,6 +1,7 @@
 """A run's id, and the stored runs that only other code sets apart from it."""
 
 import re
+import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +12,7 @@ from wearlab.io.files import digest, fingerprint
 from wearlab.io.kinds import code_digest, module_digest, resolve
 from wearlab.io.runs import Run, stored_files
 from wearlab.io.settings import Config
-from wearlab.suite.config import flatten
+from wearlab.suite.config import flatten, key_of
 
 # Settings that cannot change the weights. Any other argument given to the Trainer might, and so counts.
 HARMLESS = re.compile(
@@ -27,7 +28,8 @@ def decisive(config: Config) -> dict[str, Any]:
     return {
         key: int(value) if isinstance(value, float) and value.is_integer() else value
         for key, value in flat.items()
-        if not HARMLESS.fullmatch(key)
+        # A callback may stop training, or change it, by what validation says.
+        if not HARMLESS.fullmatch(key) or (config.get("callbacks") and key.startswith("trainer.validation"))
     }
 
 
@@ -82,6 +84,9 @@ def alike(stored: Run, run: Run) -> bool:
     if not stored.config or stored.name != run.name or stored.needs.keys() != run.needs.keys():
         return False
     then, now = decisive(stored.config), decisive(run.config)
+    if stored.config["version"] < run.config["version"] and _typed(stored) == _typed(run):
+        # An earlier version read this very command otherwise, so its defaults are code too.
+        return same_data(stored.config, run.config) and all(need.config for need in stored.needs.values())
     if stored.config["version"] < run.config["version"]:  # A setting added since is code too, unless it was typed.
         typed = re.findall(r"([\w.]+)=", run.config["command"])
         now = {key: value for key, value in now.items() if key in then or key.startswith(tuple(typed))}
@@ -91,6 +96,11 @@ def alike(stored: Run, run: Run) -> bool:
     return then == now and same_data(stored.config, run.config) and all(needs)
 
 
+def _typed(run: Run) -> set[str]:
+    words = shlex.split(run.config["command"])
+    return {word for word in words if not (word.startswith("keep_stored=") or HARMLESS.fullmatch(key_of(word)))}
+
+
 def kept(stored: Run, run: Run) -> Run:
     """The stored run, to be resumed, scored and launched as `run` would have been."""
     if stored.id == run.id:
@@ -98,5 +108,6 @@ def kept(stored: Run, run: Run) -> Run:
     then, config = stored.config, run.config.copy()
     config["data"] = then["data"] | {key: config["data"][key] for key in ("root", "cache")}
     config |= {"version": then["version"], "model": then["model"], "source": then["source"], "stored_code": True}
+    config["budget"] = then["budget"]
     needs = {role: kept(stored.needs[role], need) for role, need in run.needs.items()}
     return replace(run, folder=stored.folder, id=stored.id, config=config, needs=needs)

@@ -18,6 +18,7 @@ from wearlab.nn.build import build
 from wearlab.training.checkpoints import Weights
 
 CPU = torch.device("cpu")
+UNRECORDED = "not recorded"
 
 
 @dataclass
@@ -31,10 +32,11 @@ class Part:
     run: Run | None = None
 
     @property
-    def licence(self) -> str:
-        """Of its data."""
+    def licences(self) -> dict[str, str]:
+        """Of its data, and of the data of the weights that it started from."""
         source = self.trained_on["source"]
-        return "Apache-2.0" if source["origin"] == BUILT_IN else source.get("licence", "not recorded")
+        own = "Apache-2.0" if source["origin"] == BUILT_IN else source.get("licence", UNRECORDED)
+        return self.weights.checkpoint.get("wearlab", {}).get("inherited", {}) | {source["origin"]: own}
 
 
 def parts_of(source: Path) -> dict[str, Part]:
@@ -73,12 +75,23 @@ def _of_checkpoint(path: Path) -> tuple[dict[str, Part], list[Path]]:
     return parts, [Path(need) for need in record["needs"].values()]
 
 
+def _is_model_file(source: Path) -> bool:
+    return not (source.is_dir() or zipfile.is_zipfile(source))
+
+
+def licences_of(source: Path) -> dict[str, str]:
+    if _is_model_file(source):
+        card = read_model(source, CPU)[0]
+        return {origin["data"]: UNRECORDED for origin in card.runs.values()} | card.licences
+    return {data: terms for part in parts_of(source).values() for data, terms in part.licences.items()}
+
+
 def initial_weights(run: Run) -> dict[tuple[str, str], dict[str, Tensor]]:
     """What `init_from` gives each of the run's networks and critics, by group and name."""
     if not (named := run.config["init_from"]):
         return {}
     source, model, exports = Path(named), run.config["model"], run.config["exports"]
-    if source.is_dir() or zipfile.is_zipfile(source):
+    if not _is_model_file(source):
         weights = Weights.open(source)
         found = {(g, name): weights.state(name, g) for g in ("networks", "critics") for name in weights.specs(g)}
         if not any(name in model["networks"] for _, name in found):  # As for a generator's warper.

@@ -70,7 +70,7 @@ class Planner:
         needs, scoring = prerequisites(config["needs"] | self._inherited(config, own)), config["scoring"]
         if (file := config["init_from"]) and Path(file).is_file():  # Its other networks start their runs too.
             for role, need in needs.items():
-                if role in need.config["exports"] and not need.config["one_seed"] and not need.config.get("given"):
+                if role in need.config["exports"] and not need.config.get("given"):
                     given = [*shared, f"seed={config['seed']}", f"init_from={quoted(file)}"]
                     needs[role] = self.plan(need.name, given, (*parents, experiment))
         judges = prerequisites(scoring["needs"], scoring["optional"]) if scoring["kind"] else {}
@@ -84,6 +84,11 @@ class Planner:
     def _need(self, role: str, name: str, overrides: list[str], parents: tuple[str, ...]) -> Run:
         folder = Path(name).expanduser().absolute()
         if name in self.composer.catalogue.experiments or not folder.exists():
+            if (plain := self.composer.compose(name, ()))[
+                "one_seed"
+            ]:  # All rows must share one judge and one test set.
+                extra = [o for o in overrides if o.lstrip("+").startswith("trainer.")]
+                overrides = [o for o in overrides if o not in extra or has_key(flatten(plain), key_of(o))]
             return self.plan(name, overrides, parents)
         run = Run.open(folder)
         run.require_trained()
@@ -99,12 +104,19 @@ class Planner:
             return {}
         parent = self.open(Path(config["init_from"]))
         parent.require_trained()
-        typed = set(map(key_of, own))
-        return {
-            role: str(need.folder)
-            for role, need in parent.needs.items()
-            if config["needs"].get(role) and role in need.config.get("exports", ()) and f"needs.{role}" not in typed
-        }
+        free = {role for role, name in config["needs"].items() if name and f"needs.{role}" not in map(key_of, own)}
+        return {role: str(need.folder) for role, need in self.frozen_needs(parent).items() if role in free}
+
+    def frozen_needs(self, run: Run) -> dict[str, Run]:
+        """The prerequisites that are part of its result. Unlike a pair set, they cannot be made again."""
+        frozen = {}
+        for role, need in run.needs.items():
+            name = run.config["needs"][role] or ""
+            known = need.config or (name in self.composer.catalogue.experiments and self.composer.compose(name, ()))
+            if not known or known["exports"]:
+                need.require_trained()
+                frozen[role] = need
+        return frozen
 
     def _or_stored(self, run: Run) -> Run:
         """Where only the code differs from a stored run's, that run if `keep_stored`, and otherwise a word of it."""

@@ -36,6 +36,7 @@ def _check_settings(run: Run) -> None:
     check_settings(data, data_arguments, "data")
     check_settings(data, config["scoring"]["data"], "scoring.data")
     check_settings(Optimisation, model["optimizer"], "model.optimizer")
+    Optimisation(**model["optimizer"])
     for role in assembly.inputs(run).keys() - arguments.keys() - data_arguments.keys():
         raise unread(
             f"{'needs' if role in run.needs else 'files'}.{role}",
@@ -47,9 +48,7 @@ def _check_settings(run: Run) -> None:
                 check_settings(resolve(spec["kind"]), spec.keys() - {"kind", "pretrained"}, f"model.{group}.{name}")
     for name in model.get("losses", {}).keys() - model["weights"].keys():
         raise WearlabError(f"model.losses.{name} has no weight. Add model.weights.{name}.")
-    for name in sorted(fit.trainer_arguments(run).keys() - fit.TRAINER_ARGUMENTS):
-        raise unread(f"trainer.{name}", [f"trainer.{known}" for known in {*fit.TRAINER_ARGUMENTS, *fit.OWN_SETTINGS}])
-    fit.own_callbacks(run)
+    fit.check_trainer(run)
     initial_weights(run)
 
 

@@ -53,15 +53,16 @@ def evaluate_run(
     config["scoring"]["protocol"] = protocol or config["scoring"]["protocol"]
     config["scoring_id"] = scoring_id(config, run.judges)
     own_data = same_data(run.config, config)
-    again = replace(run, config=config, needs=run.needs if own_data else _needs_on(config, run.needs))
+    again = replace(run, config=config, needs=run.needs if own_data else _needs_on(config, run))
     store = own_data and split == "test" and config["scoring"] == run.config["scoring"] and os.access(folder, os.W_OK)
     with locked(folder / ".lock") if store else nullcontext():
         return score(again, split, save_to, store)
 
 
-def _needs_on(config: Config, needs: dict[str, Run]) -> dict[str, Run]:
+def _needs_on(config: Config, run: Run) -> dict[str, Run]:
     """The trained prerequisites stay. Those that are data, such as a pair set, are built from the other data."""
-    planner, trained = Planner(), {role: need for role, need in needs.items() if need.config.get("exports")}
+    planner, needs = Planner(), run.needs
+    trained = planner.frozen_needs(run)
     given = common_overrides(config["data"]["root"], config["scale"]["name"])
     given += [f"runs={quoted(config['runs'])}", f"data.size={config['data']['size']}"]
     built = {}

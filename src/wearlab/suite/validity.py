@@ -26,6 +26,9 @@ def check_settings(config: Config, overrides: Sequence[str], defaults: dict[str,
         if not has_key(defaults, key) and (idle_term or not key.startswith(OPEN)):
             raise unread(key, defaults)
         _check_type(key, value, defaults.get(key))
+    for name, entry in config["callbacks"].items():
+        if entry and not (isinstance(entry, dict) and "_target_" in entry):
+            raise WearlabError(f"callbacks.{name} has no _target_. Choose its group, as in callbacks=early_stopping.")
     for key in WHOLE:
         if not isinstance(settings[key], int | float) or not settings[key] >= 1 or settings[key] % 1:
             raise WearlabError(f"{key} must be a whole number from 1 up, not {settings[key]}.")

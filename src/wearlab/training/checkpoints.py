@@ -18,6 +18,7 @@ from wearlab.nn.build import build
 from wearlab.nn.device import freeze
 
 PREVIOUS = "previous.ckpt"
+PLAIN = "Have each callback's state_dict hold only those, such as float(x) for a NumPy number."
 Trained = Run | str | os.PathLike[str]  # A run, its folder, or a checkpoint.
 
 
@@ -28,7 +29,9 @@ def read(path: Path) -> dict[str, Any] | None:
             if archive.testzip():  # torch.load skips the checksums.
                 return None
         state = torch.load(path, "cpu", weights_only=True)
-    except zipfile.BadZipFile, pickle.UnpicklingError, RuntimeError, EOFError, OSError, ValueError:
+    except pickle.UnpicklingError as error:
+        raise WearlabError(f"{path} holds more than tensors and plain values, so it is not opened. {PLAIN}") from error
+    except zipfile.BadZipFile, RuntimeError, EOFError, OSError, ValueError:
         return None
     check_format("checkpoint", state.get("format") if isinstance(state, dict) else None, path)
     return state

@@ -89,7 +89,7 @@ class Method(LightningModule):
         self.critic_weights = {"adversarial": 1.0} if critic_weights is None else dict(critic_weights)
         self.total_steps = math.inf  # The Trainer decides.
         self.needs: dict[str, str] = {}  # Where its frozen networks come from, by role.
-        self.origin: dict[str, str] = {}  # The experiment and scale, if it was built from one.
+        self.origin: dict[str, Any] = {}  # If it was built from an experiment: which, and from what weights.
 
         self._modules["nets"] = self._build(networks)  # Past the property of that name.
         self.critics: Any = self._build(critics or {} if any(map(weights.get, self.critic_users)) else {})
@@ -242,8 +242,9 @@ class Method(LightningModule):
         return [] if self.ema is None else [WeightAverage()]
 
     def setup(self, stage: str) -> None:
-        device = self.trainer.strategy.root_device
+        device, benchmark = self.trainer.strategy.root_device, torch.backends.cudnn.benchmark
         place(self, device)
+        torch.backends.cudnn.benchmark = benchmark  # That one is the Trainer's to set.
         for module in self.frozen.values():
             frozen(module, device)
 
@@ -286,7 +287,9 @@ class Method(LightningModule):
 
     def _log_losses(self, split: str, batch: Batch) -> None:
         # A critic's opinion moves with the critic, so it cannot compare one validation with the next.
-        losses = self.losses(batch, self(batch), skip=["adversarial"])
+        with torch.random.fork_rng([self.device] if self.device.type == "cuda" else []):
+            torch.manual_seed(self.seed)  # Nor could fresh random draws.
+            losses = self.losses(batch, self(batch), skip=["adversarial"])
         losses["loss"] = sum(losses.values(), torch.zeros((), device=self.device))
         logged = {f"{split}/{name}": value for name, value in losses.items()}
         self.log_dict(logged, batch_size=len(batch.names) or 1, sync_dist=True)

@@ -25,6 +25,9 @@ class AtomicCheckpoints(TorchCheckpointIO):
         # Serialised first, because torch.save reports a full disk as a RuntimeError that doesn't name the cause.
         buffer, path = io.BytesIO(), Path(path)
         torch.save(checkpoint, buffer)
+        buffer.seek(0)
+        if objects := torch.serialization.get_unsafe_globals_in_checkpoint(buffer):
+            raise WearlabError(f"A checkpoint holds tensors and plain values, not {objects[0]}. {checkpoints.PLAIN}")
         with atomic(path, durable=True) as draft:
             draft.write_bytes(buffer.getbuffer())
             if path.name == "last.ckpt" and path.exists():  # One damaged file then loses minutes at most.
