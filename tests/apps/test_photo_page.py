@@ -28,7 +28,7 @@ PHONE = {"viewport": {"width": 390, "height": 844}, "has_touch": True, "is_mobil
 
 @pytest.fixture(scope="module")
 def room(toys, tmp_path_factory):
-    models = {task: Model(wearlab.load(toys / f"{task}.safetensors", "cpu")) for task in ("tryon", "glasses")}
+    models = {task: Model(wearlab.load(toys / f"{task}.safetensors", "cpu"), True) for task in ("tryon", "glasses")}
     with Room(models, tmp_path_factory.mktemp("room")) as room:
         yield room
 
@@ -160,7 +160,7 @@ def test_faces_come_in_batches_and_each_result_is_its_own_photos(visit):
     expect(me.page.locator(".card.done")).to_have_count(1)
     expect(me.stage.locator(".after img")).to_be_hidden()
     me.finish_run()
-    expect(me.stage.locator(".note")).to_contain_text("No glasses were seen on the 1 face found")
+    expect(me.stage.locator(".note")).to_contain_text("Found 1 face but saw no glasses")
     me.button("face.png").click()
     expect(me.stage).to_contain_text("Took the glasses off 1 face.")
 
@@ -233,7 +233,7 @@ def test_errors_stand_out_name_the_file_as_text_and_leave_no_result(visit, room)
     wall = {"name": name, "mimeType": "image/png", "buffer": (me.desk / "wall.png").read_bytes()}
     me.page.locator("[data-role=person] input").set_input_files(wall)
     expect(alert := me.page.get_by_role("alert")).to_contain_text(name)
-    assert room.folder.name not in alert.inner_text()
+    assert room.folder.name not in alert.inner_text() and "flat garment" not in alert.inner_text()
     expect(me.button("Download PNG")).to_have_count(0)
     expect(me.cards.last).to_contain_text("Failed")
     me.page.reload()
@@ -270,6 +270,19 @@ def test_examples_fill_the_room_and_a_file_dropped_on_a_full_shelf_is_used(visit
     me.sees("example")
 
 
+def test_a_model_of_photos_is_offered_no_drawn_person(visit, room, monkeypatch):
+    monkeypatch.setattr(room.models["tryon"], "toy", False)
+    me = visit()
+    me.button("Borrow example garments").click()
+    expect(me.page.locator(".next:visible")).to_have_text("Add a photo of yourself.")
+    with me.page.expect_file_chooser() as chooser:
+        me.button("Choose your photo").click()
+    chooser.value.set_files(me.desk / "me.png")
+    me.sees("me.png in top-1")
+    me.button("Try the other garments too").click()
+    expect(me.page.locator(".card.done")).to_have_count(4)
+
+
 def test_the_slider_takes_keys_and_never_hides_a_new_result(visit):
     def on_screen():
         return worn(io.BytesIO(me.stage.locator(".frame").screenshot()))
@@ -296,7 +309,7 @@ def test_buttons_have_their_own_names_and_enough_contrast(visit):
         expect(me.button(name)).to_have_count(1)
     for scheme in ("light", "dark"):
         me.page.emulate_media(color_scheme=scheme)
-        colours = me.button("Try the examples").evaluate(
+        colours = me.button("Choose your photo").evaluate(
             "button => ['color', 'backgroundColor'].map(key => getComputedStyle(button)[key])"
         )
         dark, light = sorted(map(luminance, colours))

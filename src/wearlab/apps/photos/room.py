@@ -12,15 +12,13 @@ from itertools import chain, count
 from pathlib import Path
 from typing import Any, Self
 
+from wearlab.apps.photos.examples import examples
 from wearlab.apps.photos.records import Look, Record, Upload, naming
-from wearlab.io import tasks
 from wearlab.io.errors import WearlabError
-from wearlab.io.images import list_images
 
 ROLES = {"tryon": ("person", "garment"), "glasses": ("face",)}
 MAX_UPLOAD = 500 * 10**6
 MAX_STORED = 10 * 10**9  # Of uploads, in all.
-EXAMPLE_GARMENTS = 4
 GONE = "The app no longer has this photo. Reload the page, and add it again."
 
 
@@ -70,13 +68,13 @@ class Room:
         return upload
 
     async def add_examples(self, owner: str, task: str) -> list[Upload]:
-        async def content(path: Path) -> AsyncIterable[bytes]:
-            yield path.read_bytes()
+        async def content(data: bytes) -> AsyncIterable[bytes]:
+            yield data
 
         present = {(upload.role, upload.name): upload for upload in self.owned(Upload, owner)}
         return [
-            present.get((role, name)) or await self.add(owner, role, name, content(path))
-            for role, name, path in await self._run("read", lambda: _examples(task))
+            present.get((role, name)) or await self.add(owner, role, name, content(data))
+            for role, name, data in await self._run("read", lambda: examples(task, self.models[task].toy))
         ]
 
     async def make(self, owner: str, task: str, keys: list[str]) -> Look:
@@ -146,17 +144,7 @@ class Room:
 def _remark(found: int, edited: int) -> str:
     faces = "1 face" if found == 1 else f"{found} faces"
     if not edited:
-        return f"No glasses were seen on the {faces} found, so the photo is unchanged."
+        return f"Found {faces} but saw no glasses, so the photo is unchanged."
     if edited < found:
         return f"Took the glasses off {edited} of {faces}. None were seen on the rest."
     return f"Took the glasses off {faces}."
-
-
-def _examples(task: str) -> list[tuple[str, str, Path]]:
-    """Each one's role, name and file. The garment's neighbours in the built-in data give something to compare."""
-    photos, role = tasks.task(task).code("demo_photos")(), ROLES[task][0]
-    examples = [(role, "example", photos[role])]
-    if garment := photos.get("garment"):
-        tops = [path for path in list_images(garment.parent) if path >= garment][:EXAMPLE_GARMENTS]
-        examples += [("garment", f"top-{number}", path) for number, path in enumerate(tops, 1)]
-    return examples

@@ -56,7 +56,7 @@ def application(room: Room) -> Starlette:
         return JSONResponse((await room.add(_owner(request), role, name, request.stream())).describe())
 
     async def examples(request: Request) -> Response:
-        added = await room.add_examples(_owner(request), _one_of(request, "task", [*ROLES]))
+        added = await room.add_examples(_owner(request), _one_of(request, "task", [*room.models]))
         return JSONResponse([upload.describe() for upload in added])
 
     async def make(request: Request) -> Response:

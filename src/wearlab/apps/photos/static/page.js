@@ -147,7 +147,10 @@ class Room {
     this.shelves = [...panel.querySelectorAll(".shelf")].map((element) => new Shelf(element, this));
     this.rack = this.shelves.at(-1); // Each photo on it makes a look, with those chosen on the other shelves.
 
-    this.$(".examples").onclick = ({ target }) => working(target, this.shelves[0].element, () => this.examples());
+    this.$(".start").onclick = () => this.empty[0].element.querySelector("input").click();
+    this.$(".examples")?.addEventListener("click", ({ target }) => {
+      working(target, this.rack.element, () => this.examples());
+    });
     this.$(".archive").onclick = ({ target }) => working(target, this.$(".rail"), () => this.archive());
     this.$(".try-all").onclick = () => this.arrived(...this.rack.photos);
     this.$(".compare").onclick = () => {
@@ -158,6 +161,10 @@ class Room {
     this.$(".only-kept").onchange = () => this.compare();
     this.$(".close").onclick = () => this.$("dialog").close();
     this.restore();
+  }
+
+  get empty() {
+    return this.shelves.filter((shelf) => !shelf.chosen);
   }
 
   get done() {
@@ -278,9 +285,10 @@ class Room {
     for (const { photos, chosen } of this.shelves) {
       for (const photo of photos) photo.tile.querySelector(".pick").ariaPressed = photo === chosen;
     }
-    const wanted = this.shelves.filter((shelf) => !shelf.chosen).map((shelf) => shelf.element.dataset.wanted);
-    this.$(".next").textContent = `Add ${wanted.join(" and ")}.`;
-    this.$(".welcome").hidden = !wanted.length;
+    const missing = this.empty.map((shelf) => shelf.element.dataset);
+    this.$(".next").textContent = `Add ${missing.map(({ wanted }) => wanted).join(" and ")}.`;
+    this.$(".start").textContent = missing[0]?.start;
+    this.$(".welcome").hidden = !missing.length;
     this.$(".try-all").hidden = !this.shown || this.rack.photos.every((photo) => this.find(this.outfit(photo)));
     this.drawStage();
     this.drawRail();
