@@ -16,11 +16,13 @@ from benchmarks.timing import Result
 from wearlab.io.files import write_json
 
 MODULES = ("tryon/full", "tryon/generator", "glasses/cgan")
+BASELINES = ("tryon/viton_hd_warper", "tryon/viton_hd", "tryon/hr_viton_warper", "tryon/hr_viton")
 GROUPS: dict[str, list[tuple[str, ...]]] = {
     "networks": [("networks:removers",), ("networks:try_ons",)],
     "photos": [("photos:python", "glasses"), ("photos:python", "tryon")],
     "interfaces": [("photos:shell",), ("photos:page",)],
     "steps": [("training:step", name, scale) for scale in ("small", "paper") for name in MODULES],
+    "schedules": [("training:schedule", name) for name in (*MODULES, *BASELINES)],
     "overhead": [("training:overhead", name) for name in MODULES],
     "scoring": [("scoring:scores",)],
     "start-up": [("commands:start_up",)],

@@ -27,16 +27,21 @@ class Result:
     note: str = ""
 
 
-def timed(work: Callable[[], Any], repeats: int = 5, warm: int = 2) -> list[float]:
+def settled() -> float:
+    """The time, once the GPU has done all that it was given."""
     import torch
 
+    if torch.cuda.is_available():
+        torch.cuda.synchronize()
+    return time.perf_counter()
+
+
+def timed(work: Callable[[], Any], repeats: int = 5, warm: int = 2) -> list[float]:
     seconds = []
     for _ in range(warm + repeats):
         start = time.perf_counter()
         work()
-        if torch.cuda.is_available():
-            torch.cuda.synchronize()
-        seconds.append(time.perf_counter() - start)
+        seconds.append(settled() - start)
     return seconds[warm:]
 
 

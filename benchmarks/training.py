@@ -10,7 +10,7 @@ from unittest.mock import patch
 import torch
 
 from benchmarks.setting import Setting
-from benchmarks.timing import Result, peak_megabytes, plain_layout, timed
+from benchmarks.timing import Result, peak_megabytes, plain_layout, settled, timed
 from wearlab.io.files import read_json
 from wearlab.io.runs import Run
 from wearlab.nn.build import build
@@ -18,7 +18,7 @@ from wearlab.nn.device import autocast, freeze, pick_device, place
 from wearlab.nn.packing import frozen
 from wearlab.suite.assembly import data_of, module_of
 from wearlab.suite.config import quoted
-from wearlab.suite.fit import fit
+from wearlab.suite.fit import compiles, fit
 from wearlab.suite.launch import finish
 from wearlab.suite.plan import Planner
 from wearlab.training.data import on_device
@@ -79,11 +79,33 @@ def step(setting: Setting, experiment: str, scale: str) -> list[Result]:
     )
     with plain_layout():
         plain = timed(stepper(plainly, False), repeats[0], 1 if heavy else 4)
-    budget, base = run.config["budget"], median(plain)
-    rate = budget["batch"] / median(ours)
-    note = f"{rate:.3g} images/s; the schedule takes {budget['images'] / rate / 3600:.3g} h"
+    base, note = median(plain), f"{run.config['budget']['batch'] / median(ours):.3g} images/s"
     work = f"a {MODULES[experiment]} step at {scale}"
     return [Result(work, [x / base for x in ours], "plain", 1 / 3, [x / base for x in plain], megabytes, note)]
+
+
+@untrained_warper
+def schedule(setting: Setting, experiment: str, *overrides: str) -> list[Result]:
+    """The hours of a `paper` run, from steps in its own Trainer, with its loaders and as it would be compiled."""
+    device, whole = pick_device(), planned(setting, experiment, "scale=paper", *overrides).config
+    images, batch = whole["budget"]["images"], whole["budget"]["batch"]
+    compiled = compiles(whole["trainer"]["compile"], device, images / batch)
+    warm, clocked, batch = (20, 40, batch) if device.type == "cuda" else (1, 1, 2)
+    short = [f"budget.images={batch * (warm + clocked + 1)}", f"budget.batch={batch}", "trainer.limit_val_batches=0"]
+    short += [f"trainer.compile={compiled}", "trainer.checkpoint_seconds=3600"]
+    run, marks = planned(setting, experiment, "scale=paper", *overrides, *short), [time.perf_counter()]
+
+    def mark(self: Method, _: Any, index: int) -> None:
+        if index in (warm, warm + clocked):
+            marks.append(settled())
+
+    with patch.object(Method, "on_train_batch_start", mark):
+        fit(run)
+    rate = clocked * batch / (marks[2] - marks[1])
+    note = f"{rate:.3g} images/s, {'compiled' if compiled else 'eager'}, after {marks[1] - marks[0]:.0f} s"
+    if device.type == "cuda":
+        note += f", in {torch.cuda.max_memory_allocated() / 1e9:.1f} GB of the GPU"
+    return [Result(f"{experiment} at paper", [images / rate / 3600], "hours", megabytes=peak_megabytes(), note=note)]
 
 
 @untrained_warper

@@ -2,6 +2,8 @@
 # Milliseconds for each training image:
 tryon.warping: [10, 35, 1500]
 tryon.generation: [15, 50, 2500]
+tryon.conditioning: [15, 50, 3000]
+tryon.synthesis: [30, 150, 15000]
 glasses.removal: [10, 35, 1500]
 glasses.cycle: [20, 70, 4500]
 glasses.eye_swap: [20, 60, 3500]

@@ -1,6 +1,6 @@
 # The remover against four baselines (its Table 1, and real photos)
 like: glasses
-headline: [pixel_accuracy, mean_iu, psnr_glasses, removal_rate, damaged_rate]
+headline: [pixel_accuracy, mean_iu, psnr_glasses, removal_rate, damaged_rate, kd_dinov2_wearers]
 rows:
   - {label: CycleGAN, experiment: glasses/cyclegan, ablates: cGAN}
   - label: U-GAT-IT

@@ -315,7 +315,8 @@ def test_trainer_arguments_and_callbacks_reach_lightning(cli, tmp_path, monkeypa
 )
 def test_auto_compiles_only_on_a_gpu_where_it_can_work(monkeypatch, kind, obstacle, on):
     monkeypatch.setattr("wearlab.suite.fit.can_compile", lambda _: obstacle)
-    assert compiles("auto", torch.device(kind)) == on
+    assert compiles("auto", torch.device(kind), 80_000) == on
+    assert not compiles("auto", torch.device(kind), 800)
 
 
 def test_a_generator_without_its_warper_is_never_given_another(trained, cli, few_people, tmp_path):

@@ -15,10 +15,14 @@ metrics:
   - removal_rate
   - damaged_rate
   - removal_rate_elsewhere
+  - fd_dinov2_wearers
+  - kd_dinov2_wearers
+  - fd_dinov2_wearers_floor
+  - kd_dinov2_wearers_floor
   - identity_similarity
   - change_outside
   - change_bare
-headline: [psnr_glasses, removal_rate, damaged_rate, change_outside]
+headline: [psnr_glasses, removal_rate, damaged_rate, kd_dinov2_wearers, change_outside]
 captions: {source: Input, target: Truth, real: Input}
 by_group: [removal_rate]
 notes:

@@ -3,8 +3,9 @@ task: tryon
 then: {experiment: tryon/generator, role: warper}
 baseline: Box on the torso
 metrics:
-  [ssim, lpips, fid, kid, mask_iou, fold_over, stretch, flow_error_tucked, flow_error_untucked, flow_error_occluded]
-headline: [ssim, lpips, fid, mask_iou, stretch]
+  [ssim, lpips, fid, kid, fd_dinov2, kd_dinov2, fd_dinov2_floor, kd_dinov2_floor, mask_iou, fold_over, stretch,
+   acceptance, flow_error_tucked, flow_error_untucked, flow_error_occluded]
+headline: [ssim, lpips, fid, kd_dinov2, mask_iou, stretch]
 captions: {other_garment: New garment, worn: Worn garment}
 figures:
   - {title: "Unpaired try-on (the paper's Figs. 5 and 6)", context: [person, other_garment], panels: [unpaired]}

@@ -56,7 +56,7 @@ REGISTRY = {
         "vit_small_patch14_dinov2.lvd142m",
         "04d27f3400d059fc0cfd7d17dd1909a75bf3ea8fb3eeb48b97cb99e57ee20081",
         "Apache-2.0",
-        "the annotator",
+        "the annotator, realism",
     ),
     "inception": _named_by_hash(
         "https://github.com/toshas/torch-fidelity/releases/download/v0.2.0/weights-inception-2015-12-05-6726825d.pth",

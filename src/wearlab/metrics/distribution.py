@@ -1,4 +1,4 @@
-"""FID and KID, on the Inception network that FID was defined with."""
+"""Fréchet and kernel distances between sets: FID and KID on Inception, and Stein et al.'s (2023) on DINOv2."""
 
 import io
 from collections.abc import Callable
@@ -8,13 +8,15 @@ import torch
 from torch import Tensor, nn
 from torchmetrics import Metric
 from torchmetrics.image.fid import FrechetInceptionDistance
-from torchmetrics.image.kid import poly_mmd
+from torchmetrics.image.kid import poly_kernel
 from torchmetrics.utilities import dim_zero_cat
 
 from wearlab.metrics.base import pillow_resize
 from wearlab.nn.build import pretrained_state
 from wearlab.nn.checks import check
 from wearlab.nn.device import exact, freeze
+from wearlab.nn.dinov2 import dinov2_small, load_dinov2
+from wearlab.nn.pixels import imagenet
 
 Features = Callable[[Tensor], Tensor]
 
@@ -42,8 +44,24 @@ def inception(device: torch.device, clean: bool, download: bool) -> Features:
     return features
 
 
+@lru_cache(maxsize=1)
+def dinov2(device: torch.device, download: bool) -> Features:
+    """uint8 BCHW to B×384: the class token of DINOv2's ViT-S/14, for the whole picture squeezed to 224×224."""
+    state = pretrained_state("dinov2", download)
+    network = dinov2_small((16, 16))
+    load_dinov2(network, state, antialias=False)  # As its authors' code resizes the positions.
+    freeze(network, device)
+
+    def features(images: Tensor) -> Tensor:
+        check("FD-DINOv2", images=(images, "uint8 B3HW"))
+        with exact(device):
+            return network(imagenet(pillow_resize(images, (224, 224), "bicubic").round() / 127.5 - 1))
+
+    return features
+
+
 class _FeatureSets(Metric):
-    """Takes features, so that one Inception pass serves both metrics."""
+    """Takes features, so that one pass of a network serves both metrics."""
 
     full_state_update = False
     fake: list[Tensor]
@@ -73,8 +91,21 @@ class FID(_FeatureSets):
         return metric.compute()
 
 
-class KID(_FeatureSets):
-    """×1000. One unbiased estimate over the whole sets, so it needs no random subsets."""
+class KernelDistance(_FeatureSets):
+    """With a cubic kernel. One unbiased estimate over the whole sets, so it needs no random subsets."""
+
+    scale = 1
+
+    @property
+    def values(self) -> list[Tensor]:
+        """Each fake image's influence on the estimate, which is their mean. Intervals can then be taken as usual."""
+        fake, real = dim_zero_cat(self.fake), dim_zero_cat(self.real)
+        own, theirs = (poly_kernel(x, x).fill_diagonal_(0).sum(1) / (len(x) - 1) for x in (fake, real))
+        return [self.scale * (2 * own - own.mean() - 2 * poly_kernel(fake, real).mean(1) + theirs.mean())]
 
     def compute(self) -> Tensor:
-        return 1000 * poly_mmd(dim_zero_cat(self.real), dim_zero_cat(self.fake))
+        return self.values[0].mean()
+
+
+class KID(KernelDistance):
+    scale = 1000

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
+from itertools import product
 from typing import Any
 
 import pandas as pd
@@ -14,9 +15,13 @@ from torchmetrics import Metric
 from wearlab.io import weights
 from wearlab.io.errors import Unavailable
 from wearlab.metrics.base import PerImage
-from wearlab.metrics.distribution import FID, KID, inception
+from wearlab.metrics.distribution import FID, KID, KernelDistance, dinov2, inception
 from wearlab.metrics.image import LPIPS, LPIPS_TRUNKS, PSNR, SSIM
 from wearlab.metrics.protocols import protocol
+
+
+def realism_scores(suffix: str = "") -> list[str]:
+    return [f"{distance}_dinov2{suffix}{floor}" for floor in ("", "_floor") for distance in ("fd", "kd")]
 
 
 class Scorer:
@@ -37,6 +42,8 @@ class Scorer:
             self.lpips()
         if wanted & {"fid", "kid"}:
             self.inception()
+        if "dinov2" in wanted:
+            self.dinov2()
 
     def add(self, metric: str, make: Callable[[], Metric], names: Sequence[str], *inputs: Any) -> None:
         if metric not in self.metrics:
@@ -85,6 +92,20 @@ class Scorer:
             self.add("fid", FID, names, *sets)
             self.add("kid", KID, names, *sets)
 
+    def dinov2(self, suffix: str = "") -> Callable[[Tensor], Tensor] | None:
+        return self.learned(realism_scores(suffix), "dinov2", lambda: dinov2(self.device, self.download))
+
+    def realism(self, names: Sequence[str], output: Tensor, real: Tensor, reference: Tensor, suffix: str = "") -> None:
+        """The DINOv2 distances from `reference` of `output` and, as their floor, of `real`.
+
+        The reference shows other people than either. Against their own originals, outputs would beat real photos.
+        """
+        if features := self.dinov2(suffix):
+            self.record["realism"] = "DINOv2 ViT-S/14 at 224×224, against as many training photos"
+            *judged, against = map(features, (output, real, reference))
+            for metric, (own, make) in zip(realism_scores(suffix), product(judged, (FID, KernelDistance))):
+                self.add(metric, make, names, own, against)
+
     def scores(self) -> dict[str, float | None]:
         values = {name: float(metric.compute()) for name, metric in self.metrics.items()}
         for name in values.keys() - self.not_measured.keys():
@@ -101,6 +122,6 @@ class Scorer:
         columns = {
             name: pd.Series(torch.cat(metric.values).numpy(), self.names[name])
             for name, metric in self.metrics.items()
-            if isinstance(metric, PerImage)
+            if isinstance(metric, PerImage | KernelDistance)
         }
         return pd.DataFrame({**columns, **self.notes}).rename_axis("name")

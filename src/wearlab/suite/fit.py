@@ -35,6 +35,7 @@ OWN_SETTINGS = (
 # A run's record rests on those left out.
 TRAINER_ARGUMENTS = parameters(Trainer).keys() - {"callbacks", "logger", "plugins", "enable_checkpointing", "barebones"}
 LOG_ROWS = 200
+COMPILED_STEPS = 20_000
 
 
 @contextmanager
@@ -82,16 +83,18 @@ def own_callbacks(run: Run) -> list[Callback]:
     return made
 
 
-def compiles(setting: bool | str, device: torch.device) -> bool:
-    """On a CPU, compiling takes about as long as a `small` run."""
-    return setting is True or (setting == "auto" and device.type == "cuda" and can_compile(device) is None)
+def compiles(setting: bool | str, device: torch.device, steps: float) -> bool:
+    """Compiling takes minutes, which only a long run on a GPU wins back."""
+    worth_it = device.type == "cuda" and steps >= COMPILED_STEPS
+    return setting is True or (setting == "auto" and worth_it and can_compile(device) is None)
 
 
 @quiet_lightning()
 def fit(run: Run, logger: Logger | None = None) -> None:
     module, data = module_of(run), data_of(run, epoch_images=int(run.config["budget"]["images"]))
     trainer = _trainer(run, logger)
-    if compiles(run.config["trainer"]["compile"], trainer.strategy.root_device):
+    steps = run.config["budget"]["images"] / run.config["budget"]["batch"]
+    if compiles(run.config["trainer"]["compile"], trainer.strategy.root_device, steps):
         for network in module.live.values():  # Not critics: a compiled module has no double backward.
             network.compile()
     try:

@@ -69,6 +69,7 @@ class Method(LightningModule):
     """
 
     critic_users: ClassVar[tuple[str, ...]] = ("adversarial",)  # The terms for which critics are built.
+    unsteady: ClassVar[tuple[str, ...]] = ("adversarial",)  # Those that validation leaves out.
 
     def __init__(
         self,
@@ -289,7 +290,7 @@ class Method(LightningModule):
         # A critic's opinion moves with the critic, so it cannot compare one validation with the next.
         with torch.random.fork_rng([self.device] if self.device.type == "cuda" else []):
             torch.manual_seed(self.seed)  # Nor could fresh random draws.
-            losses = self.losses(batch, self(batch), skip=["adversarial"])
+            losses = self.losses(batch, self(batch), skip=self.unsteady)
         losses["loss"] = sum(losses.values(), torch.zeros((), device=self.device))
         logged = {f"{split}/{name}": value for name, value in losses.items()}
         self.log_dict(logged, batch_size=len(batch.names) or 1, sync_dist=True)

@@ -19,6 +19,11 @@ from wearlab.nn.device import exact
 from wearlab.training.data import Data
 
 
+def spread[T](items: Sequence[T], count: int) -> list[T]:
+    """`count` different items, evenly apart, or none if there are too few."""
+    return [items[i * len(items) // count] for i in range(count)] if len(items) >= count else []
+
+
 class Scoring:
     """A task says how to run its networks (`system`), what the trivial baseline is, and how to measure either."""
 

@@ -25,8 +25,7 @@ def warp(flow: Tensor, x: Tensor, padding: str = "zeros") -> Tensor:
 
 def refine(flow: Tensor, step: Tensor) -> Tensor:
     """The flow that warps by `flow`, then by `step`, which is in pixels of its own size."""
-    height, width = step.shape[-2:]
-    step = torch.stack([step[:, 0].float() * (2 / width), step[:, 1].float() * (2 / height)], 1)
+    step = from_pixels(step)
     return step + warp(step, flow, padding="border")
 
 
@@ -40,6 +39,11 @@ def start_from(coarser: Tensor | None, features: Tensor) -> Tensor:
 def in_pixels(offsets: Tensor) -> Tensor:
     height, width = offsets.shape[-2:]
     return torch.stack([offsets[:, 0] * (width / 2), offsets[:, 1] * (height / 2)], 1)
+
+
+def from_pixels(offsets: Tensor) -> Tensor:
+    height, width = offsets.shape[-2:]
+    return torch.stack([offsets[:, 0].float() * (2 / width), offsets[:, 1].float() * (2 / height)], 1)
 
 
 def positions(flow: Tensor) -> Tensor:

@@ -28,6 +28,7 @@ class TryOnBatch(Batch):
     dense: Tensor  # I^dense
     pose: Tensor  # B×25×3: x and y in [0, 1], found
     hole: Tensor  # What I^ag paints grey.
+    parse: Tensor  # BHW uint8: S itself
 
     @property
     def worn_mask(self) -> Tensor:
@@ -73,6 +74,7 @@ def make_batch(raw: Mapping[str, Tensor]) -> TryOnBatch:
         dense=F.embedding(raw["parts"].int(), colours).permute(0, 3, 1, 2).contiguous(),
         pose=raw["pose"],
         hole=raw["hole"][:, None] / 255,
+        parse=raw["parse"],
     )
 
 

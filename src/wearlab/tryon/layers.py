@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 
+import torch
 from torch import Tensor
 
-from wearlab.nn.pixels import dilate
+from wearlab.nn.pixels import dilate, rescale
 from wearlab.tryon.inputs import TryOnBatch
+from wearlab.tryon.warper import Warped
 
 
 @dataclass
@@ -23,3 +25,10 @@ def on_body(batch: TryOnBatch) -> Tensor:
 def old_garment(batch: TryOnBatch) -> Tensor:
     """B1HW: the worn garment and a rim around it, less the head, hands and lower body."""
     return dilate(batch.worn_mask, max(batch.hole.shape[-2] // 128, 1)) * batch.hole
+
+
+def compose(batch: TryOnBatch, warped: Warped, painted: Tensor) -> Tensor:
+    """I′: the warped garment over the painting, over the person's own pixels, at the photos' size."""
+    colours, blend = rescale(painted, batch.person.shape[-2:]).split([3, 1], 1)
+    body = torch.lerp(batch.agnostic, colours, batch.hole)
+    return torch.lerp(body, warped.garment, blend * warped.mask)

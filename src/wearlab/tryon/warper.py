@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -92,5 +93,7 @@ def warp_garment(batch: TryOnBatch, out: Flows) -> Warped:
     return apply_flow(batch, rescale(out.flows[-1], size), hidden)
 
 
-def run_warper(warper: Warper, batch: TryOnBatch) -> Warped:
+def run_warper(warper: Any, batch: TryOnBatch) -> Warped:
+    if hasattr(warper, "warp"):  # It has inputs of its own.
+        return warper.warp(batch)
     return warp_garment(batch, warper(*warper_inputs(batch, warper.size)))

@@ -25,13 +25,14 @@ from wearlab.io.runs import Run
 from wearlab.metrics import pixel_classes
 from wearlab.metrics.base import Mean, masked_mean
 from wearlab.metrics.image import PSNR
-from wearlab.metrics.scorer import Scorer
+from wearlab.metrics.scorer import Scorer, realism_scores
 from wearlab.nn.pixels import dilate, rescale, show_mask, to_float, to_uint8
 from wearlab.training.checkpoints import trained_network
-from wearlab.training.scoring import Scoring
+from wearlab.training.scoring import Scoring, spread
 
 Remover = Callable[[Sequence[str], Tensor], Translation]  # From names and faces.
 IDENTITY = ("identity_similarity", "identity_distance")
+WEARERS = "_wearers"
 MOST_REAL = 2000  # Of each kind: the full CelebA has 19,000 bare test faces.
 
 
@@ -44,6 +45,7 @@ class RemovalScoring(Scoring):
     """Pictures are named `synthetic/NAME`, `real/NAME`, `bare/NAME` and `elsewhere/NAME`."""
 
     data: PairData
+    pretrained = ("dinov2",)
 
     def _classifier(self, runs: Mapping[str, str], role: str) -> Any:
         return trained_network(runs[role], "classifier", self.device) if role in runs else None
@@ -151,8 +153,13 @@ class RemovalScoring(Scoring):
             scorer.not_measured["removal_rate_synthetic"] = "The judge needs wearers to learn from."
         outside_eyes = torch.from_numpy(eye_region(self.data.size) == 0).to(self.device).expand(1, 1, -1, -1)
         identities = self.identities(scorer) if self.groups["real"] else None
+        bare = self.bare_faces(scorer) if self.groups["real"] else {}
         for names, face in self.real("real", most):
             output = self.remove(system, scorer, names, face, "")
+            if bare:
+                sets = ([self.data.source.crop(bare[name][i], self.data.size) for name in names] for i in (0, 1))
+                real, reference = (to_uint8(self.tensor(crops)) for crops in sets)
+                scorer.realism(names, to_uint8(output), real, reference, WEARERS)
             scorer.add("change_outside", Mean, names, change(output, face, outside_eyes))
             if identities:
                 pictures = to_uint8(output).permute(0, 2, 3, 1).contiguous().cpu().numpy()
@@ -167,7 +174,17 @@ class RemovalScoring(Scoring):
             self.remove(system, scorer, names, face, "_elsewhere")
         if not self.groups["real"]:
             reason = "The test split has no real wearers. Add some with scoring.files.wearers=DIR."
-            scorer.not_measured |= dict.fromkeys(("removal_rate", "damaged_rate", "change_outside", *IDENTITY), reason)
+            on_wearers = ("removal_rate", "damaged_rate", "change_outside", *IDENTITY, *realism_scores(WEARERS))
+            scorer.not_measured |= dict.fromkeys(on_wearers, reason)
+
+    def bare_faces(self, scorer: Scorer) -> dict[str, tuple[str, str]]:
+        """For each real wearer, two bare training faces: one for the floor of realism, and one for its reference."""
+        if not scorer.dinov2(WEARERS):
+            return {}
+        if not (chosen := spread(self.data.source.names("train", False), 2 * len(self.groups["real"]))):
+            reason = "They need twice as many bare training faces as test wearers."
+            scorer.not_measured |= dict.fromkeys(realism_scores(WEARERS), reason)
+        return dict(zip(self.groups["real"], zip(chosen[::2], chosen[1::2])))
 
     def identities(self, scorer: Scorer) -> Identities | None:
         if not self.downloads:

@@ -100,7 +100,7 @@ class Table(Comparison):
                 own = [row for row in self.spec.rows if row.experiment]
                 against = own[-1:] or self.spec.rows[:1]
                 self.spec.rows.append(spec := RowSpec(label, ablates=against[0].label if against else None))
-            if spec.experiment or spec.label in folders:
+            if (spec.experiment and not spec.external) or spec.label in folders:
                 raise WearlabError(f"{entry}: the table already has a row '{spec.label}'. Choose another label.")
             folders[spec.label] = folder
         return folders
@@ -127,7 +127,11 @@ class Table(Comparison):
             how = f"Run its authors' code on the test split, and add --external {option}."
             return Row(spec, status="not measured", reason=how)
         experiment, overrides = spec.experiment, [*spec.overrides, *self._reaching(spec.experiment)]
-        if then := self.spec.then:
+        then = self.spec.then
+        first = then and self.planner.composer.compose(experiment, ())["needs"].get(then["role"])
+        if first:
+            overrides = [*(f"{first}:{o}" for o in self._reaching(first)), *overrides]  # As in the other rows.
+        elif then:
             scoped = [o if self._global(o) else f"{experiment}:{o}" for o in overrides]
             overrides = [f"needs.{then['role']}={experiment}", *scoped, *self._reaching(then["experiment"])]
             experiment = then["experiment"]
@@ -136,7 +140,7 @@ class Table(Comparison):
         except Unavailable as error:
             return Row(spec, status="not measured", reason=str(error))
         for run in (run for wave in graph(runs) for run in wave):
-            own = run in runs or run.name == spec.experiment
+            own = run in runs or run.name in (spec.experiment, first)
             run.config["place"] = {"table": self.spec.name, "row": spec.label if own else run.name}
         words = ["wearlab", "train", f"experiment={experiment}", *self._used(runs[0], [*overrides, *shared])]
         return Row(spec, runs, commands=[shlex.join([*words, f"seed={seed}"]) for seed in range(self.seeds)])

@@ -21,6 +21,7 @@ class RowSpec:
     ablates: str | None = None  # The label of the row that this one is compared with.
     published: dict[str, float] = field(default_factory=dict)
     source: str = ""  # Of the published values.
+    external: bool = False  # Whether `--external LABEL=FOLDER` may fill it, in place of its experiment.
 
 
 @dataclass
@@ -49,7 +50,8 @@ class TableSpec:
     metrics: list[str]
     headline: list[str] = field(default_factory=list)  # The metrics of the main table. By default, the first few.
     task: str | None = None  # Whose test set outside folders are scored on: tryon or glasses.
-    then: dict[str, str] | None = None  # An `experiment` trained on each row's run, which fills its `role`.
+    then: dict[str, str] | None = None  # An `experiment` trained on each row's run, which fills its `role`,
+    # unless the row's own experiment needs that role, and so is a whole system.
     baseline: str = "Trivial baseline"
     claims: list[Claim] = field(default_factory=list)
     figures: list[Figure] = field(default_factory=list)

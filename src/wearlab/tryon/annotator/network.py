@@ -9,11 +9,11 @@ from torch import Tensor, nn
 
 from wearlab.nn.blocks import Decoder, Encoder, conv
 from wearlab.nn.device import channels_last
+from wearlab.nn.dinov2 import PATCH, WIDTH, dinov2_small, load_dinov2
 from wearlab.nn.pixels import imagenet, rescale
 from wearlab.tryon import labels
 from wearlab.tryon.flow import identity_grid
 
-PATCH = 14
 GARMENT_LOGIT = -0.3  # The threshold with the best IoU on validation photos: thin straps fall short of 0.
 OUTPUTS = (labels.LABELS, labels.PARTS, 1, len(labels.UPPER_JOINTS))
 
@@ -42,12 +42,8 @@ class Annotator(nn.Module):
         self.size, self.tokens = (size[0], size[1]), tokens
         self.encoder = Encoder(3, widths, blocks=0)
         if tokens:
-            from timm.models.vision_transformer import VisionTransformer
-
-            pixels = (tokens[0] * PATCH, tokens[1] * PATCH)
-            self.backbone = VisionTransformer(pixels, PATCH, num_classes=0, embed_dim=384, num_heads=6, init_values=1.0)
-            self.backbone.requires_grad_(False)
-        self.join = conv(widths[-1] + (2 * 384 if tokens else 0) + 2, widths[-1], 1, norm=nn.BatchNorm2d)
+            self.backbone = dinov2_small(tokens).requires_grad_(False)
+        self.join = conv(widths[-1] + (2 * WIDTH if tokens else 0) + 2, widths[-1], 1, norm=nn.BatchNorm2d)
         self.context = nn.Sequential(*(conv(widths[-1], widths[-1], norm=nn.BatchNorm2d) for _ in range(2)))
         self.decoder = Decoder(widths, [max(width, widths[1]) for width in widths[:-1]], blocks=0)
         # The coarse features vote directly, so the fine ones need only mend the edges.
@@ -55,11 +51,7 @@ class Annotator(nn.Module):
         self.found = nn.Linear(widths[-1], OUTPUTS[-1])
 
     def load_pretrained(self, state: dict[str, Tensor]) -> None:
-        from timm.layers import resample_abs_pos_embed
-
-        self.backbone.load_state_dict(
-            {**state, "pos_embed": resample_abs_pos_embed(state["pos_embed"], list(self.tokens or ()))}
-        )
+        load_dinov2(self.backbone, state)
 
     def forward(self, photo: Tensor) -> Annotations:
         levels = self.encoder(channels_last(rescale(photo, self.size)))

@@ -1,6 +1,7 @@
 """The try-on generator ξ^gen."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -9,7 +10,7 @@ from wearlab.nn.blocks import ResUNet
 from wearlab.nn.device import channels_last
 from wearlab.nn.pixels import rescale
 from wearlab.tryon.inputs import TryOnBatch
-from wearlab.tryon.layers import Layers, on_body
+from wearlab.tryon.layers import Layers, compose, on_body
 from wearlab.tryon.warper import Warped
 
 
@@ -42,12 +43,7 @@ def generator_inputs(batch: TryOnBatch, warped: Warped, size: tuple[int, int]) -
     return channels_last(torch.cat([rescale(part, size) for part in parts], 1))
 
 
-def compose(batch: TryOnBatch, warped: Warped, painted: Tensor) -> Tensor:
-    """I′: the warped garment over the painting, over the person's own pixels, at the photos' size."""
-    colours, blend = rescale(painted, batch.person.shape[-2:]).split([3, 1], 1)
-    body = torch.lerp(batch.agnostic, colours, batch.hole)
-    return torch.lerp(body, warped.garment, blend * warped.mask)
-
-
-def dress(generator: Generator, batch: TryOnBatch, warped: Warped) -> Tensor:
+def dress(generator: Any, batch: TryOnBatch, warped: Warped) -> Tensor:
+    if hasattr(generator, "dress"):  # It has inputs of its own.
+        return generator.dress(batch, warped)
     return compose(batch, warped, generator(generator_inputs(batch, warped, generator.size)))

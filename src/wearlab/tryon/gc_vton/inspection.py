@@ -92,6 +92,8 @@ def inspect(
         sample = source.sample(source.names("val")[0], data["size"])
     batch = make_batch({field: torch.tensor(array[None], device=device) for field, array in sample.items()})
     warper, global_flows = trained_network(run, "warper", device), []
+    if hasattr(warper, "warp"):
+        raise WearlabError(f"{run.name} has none of GC-VTON's flows and masks. Its samples/ folder shows its own.")
     with torch.no_grad():
         local = warper(*warper_inputs(batch, warper.size))
         if networks.get("global_net"):

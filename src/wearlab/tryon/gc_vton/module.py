@@ -93,6 +93,7 @@ class Dressed:
     image: Tensor  # I′
     fake: Tensor  # The window of I′ that VGG and the discriminator see,
     real: Tensor  # and the same window of I^P.
+    window: list[slice]
 
 
 class Generation(Method):
@@ -115,7 +116,7 @@ class Generation(Method):
             start = int(torch.randint(spare + 1, (2,)).sum()) // 2 if self.training else spare // 2
             window.append(slice(start, start + part))
         fake, real = (channels_last(x[..., window[0], window[1]]) for x in (image, batch.person))
-        return Dressed(warped, image, fake, real)
+        return Dressed(warped, image, fake, real, window)
 
     def terms(self, batch: TryOnBatch, output: Dressed) -> Terms:
         return {

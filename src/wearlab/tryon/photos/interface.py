@@ -5,12 +5,16 @@ from typing import Any
 
 from torch import Tensor
 
+from wearlab.tryon.baselines.segments import Segmenter
 from wearlab.tryon.inputs import PERSON_CHANNELS
 
 
 def interface(
     part: str, network: Any, size: Any
 ) -> tuple[dict[str, tuple[int, ...]], Callable[[Any], dict[str, Tensor]]]:
+    if isinstance(network, Segmenter):
+        shapes = {"garment": (4, *network.size), "person": (network.person_channels, *network.size)}
+        return shapes, lambda out: {"flow": out.flows[-1], "segmentation": out.logits}
     if part == "warper":
         shapes = {"garment": (3, *network.size), "person": (PERSON_CHANNELS, *network.size)}
         return shapes, lambda out: {"flow": out.flows[-1]} | ({"occlusion": out.occlusion[-1]} if out.occlusion else {})

@@ -19,7 +19,8 @@ from wearlab.nn.build import build, pretrained_state
 from wearlab.nn.device import exact, freeze
 from wearlab.nn.pixels import imagenet, rescale, to_float
 from wearlab.tryon import labels
-from wearlab.tryon.data.viton import VitonFolder
+from wearlab.tryon.data.dresscode import EitherFolder
+from wearlab.tryon.photos.coverage import Uncovered
 
 SIZE = (512, 384)
 PRINTED = 4  # The fine detail, in levels of 255, from which a flat garment counts as printed.
@@ -56,7 +57,7 @@ def score_photos(
     save_to: Outputs | None,
     judges: object = None,
 ) -> None:
-    data, device = VitonFolder.open(root), scorer.device
+    data, device = EitherFolder.open(root), scorer.device
 
     def dressed(person: np.ndarray, garment: str) -> np.ndarray:
         return np.array(model(Image.fromarray(person), data.path("garment", garment)))
@@ -84,8 +85,13 @@ def score_photos(
     for name, partner in progress(data.partners(split).items(), "scoring"):
         stem, photo = Path(name).name, read_rgb(data.path("person", name))
         worn = np.isin(data.read_field("parse", name, photo.shape[:2]), labels.GARMENT)
-        paired, unpaired = dressed(photo, name), dressed(photo, partner)
-        others = {"recoloured": dressed(recoloured(photo, worn), name), "round_trip": dressed(unpaired, name)}
+        try:
+            paired, unpaired = dressed(photo, name), dressed(photo, partner)
+            others = {"recoloured": dressed(recoloured(photo, worn), name), "round_trip": dressed(unpaired, name)}
+        except Uncovered:
+            scorer.add("refused", Mean, [stem], torch.ones(1))
+            continue
+        scorer.add("refused", Mean, [stem], torch.zeros(1))
         if save_to:
             for folder, picture in {"paired": paired, "unpaired": unpaired, **others}.items():
                 save_to.write_png(f"{folder}/{stem}.png", picture)

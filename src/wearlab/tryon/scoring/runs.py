@@ -1,8 +1,9 @@
 """Scoring warps and try-on images."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +13,14 @@ from PIL import Image
 from torch import Tensor
 from torchvision.utils import flow_to_image
 
+from wearlab.io.errors import WearlabError
 from wearlab.io.images import read_rgb, resize
+from wearlab.metrics.base import Mean
 from wearlab.metrics.protocols import protocol
-from wearlab.metrics.scorer import Scorer
+from wearlab.metrics.scorer import Scorer, realism_scores
 from wearlab.metrics.warp import FlowError, FoldOver, MaskIoU, Stretch
 from wearlab.nn.pixels import rescale, show_mask, to_float, to_uint8
-from wearlab.training.scoring import Scoring
+from wearlab.training.scoring import Scoring, spread
 from wearlab.tryon.baselines.box import box_warp, paste
 from wearlab.tryon.best.painter import stack
 from wearlab.tryon.data.module import TryOnData
@@ -36,16 +39,19 @@ class Dresser:
     warp: Callable[[TryOnBatch], Warped] | None
     dress: Callable[[TryOnBatch, Warped], Tensor] = paste
     files: dict[str, dict[str, Path]] | None = None  # An outside system's pictures, by setting and person.
+    acceptance: Callable[[TryOnBatch], Tensor] | None = None  # Its own discriminator's verdict.
 
 
 class WarpScoring(Scoring):
     data: TryOnData
 
     def system(self, networks: Mapping[str, Any]) -> Dresser:
-        return Dresser(partial(run_warper, networks["warper"]))
+        warper = networks["warper"]
+        judged = getattr(warper, "rejector", None)
+        return Dresser(partial(run_warper, warper), acceptance=warper.acceptance if judged else None)
 
     def baseline(self) -> Dresser:
-        return Dresser(box_warp)
+        return Dresser(partial(box_warp, category=self.data.description.get("category", "upper_body")))
 
     def try_on(self, system: Dresser, setting: str, batch: TryOnBatch) -> tuple[Warped | None, Tensor | None]:
         if system.warp:
@@ -60,13 +66,19 @@ class WarpScoring(Scoring):
         return to_float(torch.from_numpy(np.stack(pictures)).to(self.device))
 
     def measure(self, system: Dresser, scorer: Scorer, batch: TryOnBatch) -> None:
-        scorer.record |= {"size": list(self.data.size), "pairing": "paired; FID and KID unpaired"}
+        scorer.record |= {
+            "size": list(self.data.size),
+            "pairing": "paired, but realism unpaired",
+        }
         warped, image = self.try_on(system, "paired", batch)
         if warped:
             self.measure_warp(scorer, batch, warped)
         if image is not None:
             self.save("paired", stems(batch.names), to_uint8(image))
             self.measure_image(scorer, batch.names, to_uint8(image))
+        if system.acceptance and not self.quick:
+            verdicts = system.acceptance(self.data.unpaired(self.split, self.device, batch.names))
+            scorer.add("acceptance", Mean, stems(batch.names), verdicts)
 
     def measure_image(self, scorer: Scorer, names: Sequence[str], image: Tensor) -> None:
         """A warper alone makes no finished image."""
@@ -112,7 +124,7 @@ class WarpScoring(Scoring):
 
 
 class TryOnScoring(WarpScoring):
-    pretrained = ("lpips", "fid")
+    pretrained = ("lpips", "fid", "dinov2")
 
     def system(self, networks: Mapping[str, Any]) -> Dresser:
         return replace(super().system(networks), dress=partial(dress, networks["generator"]))
@@ -127,18 +139,34 @@ class TryOnScoring(WarpScoring):
     def measure_image(self, scorer: Scorer, names: Sequence[str], image: Tensor) -> None:
         scorer.paired(stems(names), image, self.photos(names))
 
+    @cached_property
+    def references(self) -> dict[str, str]:
+        """A training photo for each person who is scored, if there are enough."""
+        names, others = self.data.samples(self.split).names, []
+        with suppress(WearlabError):  # Outside folders can be scored on a test split alone.
+            others = self.data.source.names("train")
+        return dict(zip(names, spread(others, len(names))))
+
     def measure(self, system: Dresser, scorer: Scorer, batch: TryOnBatch) -> None:
         super().measure(system, scorer, batch)
-        if scorer.inception() or self.save_to:
-            image = self.try_on(system, "unpaired", self.data.unpaired(self.split, self.device, batch.names))[1]
-            if image is not None:
-                self.save("unpaired", stems(batch.names), to_uint8(image))
-                scorer.unpaired(stems(batch.names), to_uint8(image), self.photos(batch.names))
+        if not any([scorer.inception(), scorer.dinov2(), self.save_to]):
+            return
+        names = batch.names
+        image = self.try_on(system, "unpaired", self.data.unpaired(self.split, self.device, names))[1]
+        if image is not None:
+            image, real = to_uint8(image), self.photos(names)
+            self.save("unpaired", stems(names), image)
+            scorer.unpaired(stems(names), image, real)
+            if self.references and scorer.dinov2():
+                scorer.realism(stems(names), image, real, self.photos([self.references[name] for name in names]))
 
     def measure_rest(self, system: Dresser, scorer: Scorer, most: int | None) -> None:
+        if scorer.dinov2() and not self.references:
+            scorer.not_measured |= dict.fromkeys(realism_scores(), "They need as many training photos as test photos.")
         if system.files is not None:
             scorer.not_measured |= dict.fromkeys(WARP_METRICS, "Finished images do not show their warp.")
-            for setting, metrics in (("paired", ("ssim", "psnr", "lpips")), ("unpaired", ("fid", "kid"))):
+            needs = {"paired": ("ssim", "psnr", "lpips"), "unpaired": ("fid", "kid", *realism_scores())}
+            for setting, metrics in needs.items():
                 if setting not in system.files:
                     scorer.not_measured |= dict.fromkeys(metrics, f"The folder holds no {setting} images.")
 
