@@ -55,7 +55,7 @@ demo: .venv/core ## Train both papers on built-in data, and leave a picture and 
 	$(WEARLAB) demo
 
 test: .venv/all ## The quick tests
-	$(BIN)/pytest -q -n 2 --dist loadfile -m 'not slow' $(ARGS)
+	$(BIN)/pytest -q -n 2 --dist loadfile --no-loadscope-reorder -m 'not slow' $(ARGS)
 
 test-slow: .venv/all ## Whole tables, paper-size steps, installs, clusters and kill trials
 	$(BIN)/pytest -q -m slow $(ARGS)

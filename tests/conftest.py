@@ -18,6 +18,12 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """One file trains the toy models first. The others that use them come last, so that no process waits for them."""
+    users = list(dict.fromkeys(item.path for item in items if "toys" in item.fixturenames))
+    items.sort(key=lambda item: 1 if item.path not in users else 0 if item.path == users[0] else 2)
+
+
 @pytest.fixture(scope="session", autouse=True)
 def home(tmp_path_factory):
     """One cache and one tree of runs for all test processes: wearlab's own locks keep them apart."""

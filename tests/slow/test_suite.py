@@ -109,7 +109,12 @@ def test_on_python_3_15_the_wheel_does_everything_but_onnx(uv, wheel, tmp_path, 
 
 
 @pytest.mark.parametrize(
-    ("experiment", "graphs"), [("tryon/generator", 3), ("glasses/cgan", 3), ("glasses/best", 2), ("tryon/best", 3)]
+    ("experiment", "graphs"),
+    [
+        ("glasses/cgan", 3),
+        ("glasses/best", 2),
+        *((f"tryon/{n}", 3) for n in ("generator", "best", "viton_hd", "hr_viton")),
+    ],
 )
 def test_onnx_graphs_agree_with_torch(cli, trained, tmp_path, experiment, graphs):
     pytest.importorskip("onnxruntime")

@@ -75,7 +75,7 @@ def test_tryon_bests(plan):
     regions = torch.zeros(1, 5, 64, 48)
     regions[:, 0, 32:], regions[:, 1, :32] = 1, 1  # Garment below, skin above.
     ones, zeros = torch.ones(1, 1, 64, 48), torch.zeros(1, 1, 64, 48)
-    batch = TryOnBatch(0.3 * ones.expand(-1, 3, -1, -1), None, ones, regions, zeros, None, ones)
+    batch = TryOnBatch(0.3 * ones.expand(-1, 3, -1, -1), None, ones, regions, zeros, None, ones, None)
     layers, local = Record(body=zeros.expand(-1, 3, -1, -1)), Record(flows=[torch.zeros(1, 2, 64, 48)])
     output = Record(layers=layers, logits=Logits(zeros, zeros, zeros), hole=ones, local=local, total=None)
     known = 31 / 64  # The skin, less the garment's rim.

@@ -73,6 +73,7 @@ class PretendedGPU(TorchFunctionMode):
 @pytest.fixture
 def gpu(monkeypatch):
     from wearlab.tryon import inputs
+    from wearlab.tryon.baselines import segments
     from wearlab.tryon.data import module
 
     for place in ("nn.device", "nn.packing"):
@@ -80,6 +81,7 @@ def gpu(monkeypatch):
     monkeypatch.setattr("wearlab.inference.loading.pick_device", lambda name: CUDA)
     yield PretendedGPU()
     inputs._tables.cache_clear()
+    segments._tables.cache_clear()
     module._mirror_tables.cache_clear()
 
 

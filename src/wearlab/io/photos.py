@@ -84,7 +84,7 @@ class Photo:
             return same
         image = self.result()
         recolour = kind not in WITH_PROFILE and image.info.pop("icc_profile", None)
-        options = {**image.info, **self._options(kind, image)}
+        options: dict[Any, Any] = image.info | self._options(kind, image)
         if recolour:  # With no place for a profile, the pixels must be sRGB.
             image = Image.merge(
                 "RGBA" if self.alpha else "RGB", [*Image.fromarray(self.colours).split(), *filter(None, [self.alpha])]

@@ -54,8 +54,10 @@ def dinov2(device: torch.device, download: bool) -> Features:
 
     def features(images: Tensor) -> Tensor:
         check("FD-DINOv2", images=(images, "uint8 B3HW"))
+        # On a CPU, torch resizes bytes as Pillow does. Resized as floats, they would move the features by 2%.
+        seen = nn.functional.interpolate(images.cpu(), (224, 224), mode="bicubic", antialias=True).to(device)
         with exact(device):
-            return network(imagenet(pillow_resize(images, (224, 224), "bicubic").round() / 127.5 - 1))
+            return network(imagenet(seen / 127.5 - 1))
 
     return features
 

@@ -44,7 +44,10 @@ def _check_settings(run: Run) -> None:
         )
     for group in ("networks", "critics", "losses"):
         for name, spec in model.get(group, {}).items():
-            if spec:
+            if spec and "kind" not in spec:
+                if group != "critics" or any(map(model["weights"].get, module.critic_users)):
+                    raise WearlabError(f"model.{group}.{name} has no kind. Add one, or set it to null.")
+            elif spec:
                 check_settings(resolve(spec["kind"]), spec.keys() - {"kind", "pretrained"}, f"model.{group}.{name}")
     for name in model.get("losses", {}).keys() - model["weights"].keys():
         raise WearlabError(f"model.losses.{name} has no weight. Add model.weights.{name}.")

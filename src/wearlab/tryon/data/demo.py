@@ -73,8 +73,8 @@ def draw_garment(rng: Rng) -> tuple[np.ndarray, list[Panel]]:
     if pattern < 2:
         photo[GRID[..., pattern] // rng.integers(9, 20) % 2 == 0] = ink
     elif pattern == 2:
-        ink = np.where(base > 128, 15, 245).tolist()
-        cv2.putText(photo, str(rng.choice(WORDS)), (58, 120), cv2.FONT_HERSHEY_DUPLEX, 0.9, ink, 2, cv2.LINE_AA)
+        contrast = np.where(base > 128, 15, 245).tolist()
+        cv2.putText(photo, str(rng.choice(WORDS)), (58, 120), cv2.FONT_HERSHEY_DUPLEX, 0.9, contrast, 2, cv2.LINE_AA)
     photo[~np.any([panel.mask for panel in panels], 0)] = 246
     return photo, panels
 

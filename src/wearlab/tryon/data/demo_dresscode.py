@@ -1,5 +1,6 @@
 """Procedural people in DressCode's layout and labels, for each of its categories. Joints are in 384×512, as there."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import cv2
@@ -23,13 +24,14 @@ def outline(label: int, rng: np.random.Generator) -> np.ndarray:
     """A garment's corners on the standing figure, whose middle is x = 0."""
     neckline, hem, flare = rng.uniform(108, 150), rng.uniform(320, 450), rng.uniform(55, 80)
     bodice = [(0, neckline), (16, 98), (48, 102), (58, 140), (42, 148)]
-    half = {
+    halves: dict[int, Sequence[tuple[float, float]]] = {
         UPPER: [*bodice, (42, 250), (0, 250)],
         DRESS: [*bodice, (38, 230), (flare, hem), (0, hem)],
         SKIRT: [(0, 232), (40, 232), (flare, hem), (0, hem)],
         PANTS: [(0, 232), (40, 232), (48, hem), (8, hem), (0, 285)],
-    }[label]
-    return np.vstack([half, np.array(half[::-1]) * (-1, 1)])
+    }
+    half = np.array(halves[label])
+    return np.vstack([half, half[::-1] * (-1, 1)])
 
 
 def draw(category: str, rng: np.random.Generator) -> tuple[list[np.ndarray], np.ndarray]:

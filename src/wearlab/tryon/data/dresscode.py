@@ -47,7 +47,7 @@ POSE_SIZE = (512, 384)  # Joints are in these pixels, whatever the photo's size.
 
 
 def read_indices(path: Path, count: int) -> np.ndarray:
-    indices = np.atleast_3d(open_image(path))
+    indices = np.atleast_3d(np.asarray(open_image(path)))
     if indices.max() >= count or (indices[..., :3] != indices[..., :1]).any():
         raise WearlabError(f"{path} is not one channel of labels 0 to {count - 1}. Use DressCode's own file.")
     return indices[..., 0].astype(np.uint8)
@@ -188,7 +188,8 @@ class DressCodeFolder(VitonFolder):
             return resize(read_indices(self.path(field, name), labels.PARTS), size, NEAREST)
         if field == "parse":
             atr = resize(read_indices(self.path(field, name), ATR_LABELS), size, NEAREST)
-            return translate(atr, *(self.read_field(other, name, size) for other in ("parts", "pose")), self.category)
+            parts, pose = (self.read_field(other, name, size) for other in ("parts", "pose"))
+            return translate(atr, parts, pose, self.category)
         if field == "garment_mask" and name not in self.index[field]:
             return resize(cut_out(resize(read_rgb(self.path("garment", name)), POSE_SIZE)), size, Image.Resampling.BOX)
         return super().read_field(field, name, size)

@@ -174,7 +174,7 @@ def find_garment(
             raise _shows_person(name)
         count, pieces, sizes, _ = cv2.connectedComponentsWithStats(found["garment_mask"])
         areas = sizes[:, cv2.CC_STAT_AREA] * (np.arange(count) > 0)
-        return (areas > areas.max() / 10)[pieces].astype(np.uint8) * 255
+        return np.isin(pieces, np.flatnonzero(areas > areas.max() / 10)).astype(np.uint8) * 255
 
     frame = Frame.whole(photo)
     mask = mask_of(frame)

@@ -12,6 +12,7 @@ from wearlab.tryon.inputs import PERSON_CHANNELS
 def interface(
     part: str, network: Any, size: Any
 ) -> tuple[dict[str, tuple[int, ...]], Callable[[Any], dict[str, Tensor]]]:
+    shapes: dict[str, tuple[int, ...]]
     if isinstance(network, Segmenter):
         shapes = {"garment": (4, *network.size), "person": (network.person_channels, *network.size)}
         return shapes, lambda out: {"flow": out.flows[-1], "segmentation": out.logits}
