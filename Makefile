@@ -89,5 +89,5 @@ tryon-model glasses-model: %-model:
 	$(WEARLAB) recipe $* --out $(call path,$(or $(value OUT),$*.safetensors)) \
 		$(if $(value ANNOTATOR),--annotator $(call path,$(value ANNOTATOR))) $(OPTIONS)
 
-results: .venv/core ## [FROM="runs/tables/NAME-small …"]: record these tables, and rewrite docs/results.md
+results: .venv/core ## [FROM="FOLDER …"]: record these tables, or runs' curves, and rewrite docs/results.md
 	$(BIN)/python -m wearlab.suite.tables.results $(FROM)

@@ -14,7 +14,7 @@ from playwright.sync_api import expect
 
 from wearlab.io.files import bundled_dir
 from wearlab.suite.catalogue import Catalogue
-from wearlab.suite.tables import documents, latex, statistics, wording
+from wearlab.suite.tables import curves, documents, latex, statistics, wording
 from wearlab.suite.tables.results import assemble
 from wearlab.suite.tables.rows import Table
 from wearlab.suite.tables.studies import Polls
@@ -237,3 +237,11 @@ def test_a_claim_over_several_scores(verdicts, overall):
 def test_the_docs_tables_are_the_recorded_results():
     page = (bundled_dir() / "docs/results.md").read_text()
     assert assemble(page, bundled_dir() / "experiments/results") == page
+
+
+def test_a_learning_curve_shows_the_runs_validations_and_names_no_folder(trained, tmp_path):
+    run = trained("tryon/loc", "trainer.validations=3", "budget.images=48")
+    curves.record(run.folder, tmp_path)
+    logged = pd.read_csv(run.folder / "log.csv")[["images", "val_mask_iou"]].dropna()
+    assert curves.draw(tmp_path, "tryon").axes[0].lines[0].get_xydata().tolist() == logged.to_numpy().tolist()
+    assert len(logged) == 3 and run.config["runs"] not in (tmp_path / "tryon-loc.json").read_text()

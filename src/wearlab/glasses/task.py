@@ -70,7 +70,7 @@ SCORES = {
     "age_accuracy": Score("Age accuracy"),
 }
 HEADLINES = {
-    "glasses.removal_scores": ("psnr_glasses", "removal_rate", "change_bare"),
+    "glasses.removal_scores": ("psnr_glasses", "removal_rate", "damaged_rate", "change_bare"),
     "glasses.editor_scores": ("glasses_rate", "damaged_rate"),
     "glasses.judge_scores": ("right_glasses", "right_bare"),
     "glasses.detector_scores": ("right_glasses", "right_bare"),

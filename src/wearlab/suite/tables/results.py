@@ -1,6 +1,7 @@
 """experiments/results/ keeps the tables behind the docs, which so outlive their run folders.
 
-`python -m wearlab.suite.tables.results [TABLE_FOLDER…]` records these tables, then rewrites docs/results.md from all.
+`python -m wearlab.suite.tables.results [FOLDER…]` records these tables, and these runs' learning curves, then rewrites
+docs/results.md and its figures from all.
 """
 
 import sys
@@ -8,7 +9,7 @@ from pathlib import Path
 
 from wearlab.io.files import bundled_dir, check_format, read_json, write_json, write_text
 from wearlab.suite.catalogue import Catalogue
-from wearlab.suite.tables import layout, wording
+from wearlab.suite.tables import curves, layout, wording
 from wearlab.suite.tables.documents import escape_markdown, markdown_grid
 from wearlab.suite.tables.spec import load_table
 from wearlab.suite.tables.summary import Summary, portable
@@ -47,6 +48,8 @@ def assemble(page: str, results: Path) -> str:
 
 if __name__ == "__main__":
     store, manual = bundled_dir() / "experiments" / "results", bundled_dir() / "docs" / "results.md"
-    for argument in sys.argv[1:]:
-        record(Path(argument), store)
+    for folder in map(Path, sys.argv[1:]):
+        record(folder, store) if (folder / "table.json").exists() else curves.record(folder, store / "curves")
+    for task in {path.name.partition("-")[0] for path in store.glob("curves/*.json")}:
+        curves.draw(store / "curves", task).savefig(manual.with_name(f"curves-{task}.png"), dpi=90)
     write_text(manual, assemble(manual.read_text(encoding="utf-8"), store))

@@ -107,7 +107,7 @@ def portable(command: str) -> str:
     return shlex.join(words)
 
 
-def _provenance(run: Run) -> dict[str, Any]:
+def provenance(run: Run) -> dict[str, Any]:
     data = {key: value for key, value in run.config["data"].items() if key != "root"}
     settings = {"experiment": run.name, **{key: run.config[key] for key in ("seed", "model", "budget")}}
     scores = {part: run.metrics().get(part) for part in ("scores", "baseline")}
@@ -165,5 +165,5 @@ def summarise(table: Comparison, polls: Polls) -> Summary:
         "claims": [_claim(claim, scores) for claim in spec.claims],
         "study": study if spec.study else None,
         "notes": spec.notes,
-        "runs": {run.id: _provenance(run) for wave in graph(table.runs()) for run in wave if run.trained},
+        "runs": {run.id: provenance(run) for wave in graph(table.runs()) for run in wave if run.trained},
     }
