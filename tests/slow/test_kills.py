@@ -60,7 +60,7 @@ def test_a_table(cli, spawn, weights_of, tmp_path, home):
     kill(spawn, command, 5, tmp_path, "runs/*/*/*/*", 1.0)
     cli(*command)
     folders = list(tmp_path.glob("runs/tryon/*/*"))
-    assert len(folders) == 4
+    assert len(folders) == 8
     for folder in folders:
         torch.testing.assert_close(weights_of(folder), weights_of(home / folder.relative_to(tmp_path)), rtol=0, atol=0)
     broken, unbroken = (pd.read_csv(tmp_path / name / "table.csv") for name in ("broken", "unbroken"))
