@@ -8,7 +8,7 @@ import sys
 import numpy as np
 import pytest
 import torch
-from PIL import Image
+from PIL import Image, ImageOps
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 
@@ -197,6 +197,17 @@ def test_every_wearer_of_a_large_group_photo_is_edited_in_place(remover, toys, m
     for left, top in places:
         assert changed[top + 290 : top + 380, left + 150 : left + 390].mean() > 0.2
     assert not changed[:200].any() and not changed[560:].any() and not changed[:, 560:700].any()
+
+
+@pytest.mark.parametrize(("middle", "most"), [("#808080", 0), ("#a67c52", 3)])
+def test_a_black_and_white_or_sepia_photo_gains_no_other_colour(remover, toys, middle, most):
+    ramp = np.asarray(ImageOps.colorize(Image.linear_gradient("L"), "black", "white", middle))[:, 0].astype(int)
+    ramp = ramp if most else np.arange(256).repeat(3).reshape(256, 3)
+    photo = ramp[np.asarray(Image.open(toys / "face.png").convert("L"))].astype(np.uint8)
+    result = np.asarray(remover(Image.fromarray(photo)))
+    edited = result[(result != photo).any(2)]
+    off = np.abs(edited[:, None] - ramp).max(2).min(1)
+    assert len(edited) > 500 and off.mean() <= most and off.max() <= 4 * most
 
 
 def test_plain_photos_become_a_trainable_data_set(toys, cli, people, trained, tmp_path):

@@ -22,6 +22,7 @@ from wearlab.nn.pixels import to_float, to_uint8
 MAX_FACES = 300
 SURE = 0.5  # From this dlib score up, a face needs no second opinion.
 WEARS = 0.8  # The detector saw as many wearers as bare faces; in photos, most are bare. Chosen on validation faces.
+TONED = 8  # In levels. Of 350 validation faces, all lay further from one tone, and 6 of their sepia JPEGs.
 SQUARE_CROPS = (EYES, ((0.38, 0.475), (0.62, 0.475)), UTKFACE_EYES)  # Ours, CelebA-HQ's and FFHQ's, UTKFace's.
 
 
@@ -88,12 +89,23 @@ class GlassesRemover:
         return [(eyes, chances[WEARER] > WEARS) for eyes, chances in found]
 
 
+def tone_of(face: np.ndarray) -> np.ndarray | None:
+    """uint8 256×3: the colour of each brightness, if the face has only one for each, as in grey and sepia photos."""
+    brightness, levels = cv2.cvtColor(face, cv2.COLOR_RGB2GRAY).ravel(), np.arange(256)
+    tints = face.reshape(-1, 3) - brightness[:, None].astype(float)
+    powers = np.vander(levels.clip(brightness.min(), brightness.max()) / 255, 5)
+    curve = powers @ np.linalg.lstsq(powers[brightness], tints)[0]
+    if np.percentile(np.abs(tints - curve[brightness]).max(1), 95) > TONED:
+        return None
+    return (levels[:, None] + curve).round().clip(0, 255).astype(np.uint8)
+
+
 def paste_back(photo: Photo, eyes: np.ndarray, before: np.ndarray, after: np.ndarray) -> None:
     """Where the change is slight, as in a tint, add it and keep the photo's detail; where it is strong, replace."""
     size = len(before)
+    if (tone := tone_of(before)) is not None:
+        after = tone[cv2.cvtColor(after, cv2.COLOR_RGB2GRAY)]
     change = after.astype(np.float32) - before
-    if photo.grey:
-        change, after = (np.dstack([x.mean(2)] * 3).astype(np.float32) for x in (change, after))
     amount = cv2.dilate(np.abs(change).max(2), np.ones((3, 3), np.uint8))
     amount = cv2.GaussianBlur(amount, (0, 0), size / 160)
     # Wider than the eye box, for temples and tall frames, and still zero at the square's edge.
@@ -115,4 +127,7 @@ def paste_back(photo: Photo, eyes: np.ndarray, before: np.ndarray, after: np.nda
     pixels = cv2.blendLinear(
         placed(after, cv2.INTER_CUBIC), photo.colours[window] + placed(change), replaced, 1 - replaced
     )
-    photo.blend(window, pixels.round().clip(0, 255).astype(np.uint8), placed(weight))
+    pixels = pixels.round().clip(0, 255).astype(np.uint8)
+    if tone is not None:  # A mix of two of its colours is not one of them.
+        pixels = tone[cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)]
+    photo.blend(window, pixels, placed(weight))
