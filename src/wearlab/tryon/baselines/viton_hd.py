@@ -101,7 +101,7 @@ def second_order_constraint(points: Tensor) -> Tensor:
         steps = inner.diff(dim=axis)
         before, after = (steps.narrow(axis, start, steps.shape[axis] - 1) for start in (0, 1))
         slopes = before[:, 0] * after[:, 1] - before[:, 1] * after[:, 0]  # Cross-multiplied: a column's is infinite.
-        total = total + ((before.norm(dim=1) - after.norm(dim=1)).abs() + slopes.abs()).sum((1, 2)).mean()
+        total = total + ((before.norm(dim=1) - after.norm(dim=1)).abs() + slopes.abs()).mean()
     return total
 
 
