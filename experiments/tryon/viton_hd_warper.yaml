@@ -19,5 +19,5 @@ model:
     mask: ${sized:1,1,0}
     constraint: 0.04
   optimizer:
-    lr: ${sized:3.0e-3,2.0e-3,4.0e-4}
+    lr: ${sized:3.0e-3,1.5e-3,4.0e-4}
     critic_lr: 4.0e-4

@@ -23,8 +23,8 @@ WIDTHS = (1024, 1024, 1024, 512, 256, 128, 64, 32)
 
 
 def standardise_apart(x: Tensor, mask: Tensor) -> Tensor:
-    """Instance norm inside a binary mask and outside it, each by its own statistics."""
-    x, total = x.float(), x.new_zeros(())
+    """Instance norm inside a mask and outside it, each by its own statistics."""
+    x, mask, total = x.float(), (mask > 0.5).float(), x.new_zeros(())
     for region in (mask, 1 - mask):
         weights = region / region.sum((2, 3), keepdim=True).clamp(min=1)
         centred = x - (x * weights).sum((2, 3), keepdim=True)

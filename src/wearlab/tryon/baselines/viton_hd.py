@@ -15,7 +15,7 @@ from wearlab.tryon.flow import identity_grid
 from wearlab.tryon.inputs import TryOnBatch
 from wearlab.tryon.warper import SIZE
 
-REACH = 0.9  # Of the control points, in grid units.
+REACH, TRAVEL = 0.9, 2  # Of the control points at rest, and the furthest that one can move, in grid units.
 
 
 class SegmentationGenerator(nn.Module):
@@ -90,7 +90,8 @@ class GeometricMatching(nn.Module):
         """The flow, and the moved control points."""
         p, g = F.normalize(self.person(person).float()), F.normalize(self.garment(garment).float())
         correlation = (p.flatten(2).mT @ g.flatten(2)).unflatten(2, g.shape[-2:])
-        theta = self.theta(self.regression(correlation).flatten(1)).float().tanh().unflatten(1, self.rest.shape)
+        theta = self.theta(self.regression(correlation).flatten(1)).float().unflatten(1, self.rest.shape)
+        theta = TRAVEL * (theta / TRAVEL).tanh()
         return (theta.flatten(2)[..., None, None] * self.basis).sum(2), self.rest + theta
 
 
