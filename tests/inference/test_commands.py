@@ -185,6 +185,32 @@ def test_a_folder_of_faces(toys, cli, faces, tmp_path):
     assert "would share" in cli(*two, "--out", tmp_path / "both", ok=False).err
 
 
+def test_the_command_says_whose_eyes_were_invented(toys, cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(pipeline.GlassesRemover, "chances", lambda *_: [0, 1, 0])
+    for name, lens in (("clear", 180), ("dark", 20)):
+        photo = np.full((218, 178, 3), 200, np.uint8)
+        photo[100:124, 50:128] = lens
+        write_image(tmp_path / f"{name}.png", photo)
+    words = ["--model", toys / "glasses.safetensors", "--out"]
+    assert "invented" not in cli("remove-glasses", tmp_path / "clear.png", *words, tmp_path / "a").out
+    assert "eyes of 1 face were invented" in cli("remove-glasses", *tmp_path.glob("*.png"), *words, tmp_path / "b").out
+
+
+@pytest.mark.parametrize(("spans", "searches"), [([200], 1), ([], 3), ([30], 3), ([200, 200], 3)])
+def test_slow_searches_are_spared_for_a_portrait_alone(remover, monkeypatch, spans, searches):
+    usual = [
+        (np.array([(300 + 900 * i, 500), (300 + 900 * i + span, 500)], float), 1.0) for i, span in enumerate(spans)
+    ]
+    small, made = (np.array([(1500.0, 1400), (1530, 1400)]), 1.0), []
+
+    def find_eyes(_, search):
+        made.append(search)
+        return usual + [small] * (search == pipeline.faces.FINE)
+
+    monkeypatch.setattr(pipeline.faces, "find_eyes", find_eyes)
+    assert remover.remove(Image.new("RGB", (2000, 1500))).found == len(spans) + (searches > 1) and len(made) == searches
+
+
 def test_every_wearer_of_a_large_group_photo_is_edited_in_place(remover, toys, monkeypatch):
     face = Image.open(toys / "face.png").resize((534, 654))
     group = Image.new("RGB", (1300, 700), "grey")
@@ -192,7 +218,7 @@ def test_every_wearer_of_a_large_group_photo_is_edited_in_place(remover, toys, m
     for place in places:
         group.paste(face, place)
     # dlib knows photographs, not drawings; the slow tests run it on real faces.
-    monkeypatch.setattr(pipeline.faces, "find_eyes", lambda _: [(np.array(CELEBA_EYES) * 3 + p, 1.0) for p in places])
+    monkeypatch.setattr(pipeline.faces, "find_eyes", lambda *_: [(np.array(CELEBA_EYES) * 3 + p, 1.0) for p in places])
     changed = (np.asarray(remover(group)) != np.asarray(group)).any(2)
     for left, top in places:
         assert changed[top + 290 : top + 380, left + 150 : left + 390].mean() > 0.2
@@ -245,7 +271,7 @@ def test_cuda_agrees_with_the_cpu(toys):
 
 
 def test_a_crowd_is_refused(remover, toys, monkeypatch):
-    monkeypatch.setattr(pipeline.faces, "find_eyes", lambda _: [(np.array(CELEBA_EYES), 1.0)] * 301)
+    monkeypatch.setattr(pipeline.faces, "find_eyes", lambda *_: [(np.array(CELEBA_EYES), 1.0)] * 301)
     with pytest.raises(WearlabError, match="301 faces, past the limit of 300"):
         remover(Image.new("RGB", (400, 300)))
 

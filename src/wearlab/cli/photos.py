@@ -85,7 +85,7 @@ def remove_glasses(
         def work(job: Job) -> None:
             removal = remover.remove(job.inputs[0])
             results.save(removal.photo, job.output)
-            counts.update(photos=1, found=removal.found, edited=removal.edited)
+            counts.update(photos=1, found=removal.found, edited=removal.edited, invented=removal.invented)
 
         failures += run_jobs(jobs, work)
     if counts:
@@ -93,6 +93,8 @@ def remove_glasses(
         faces = f"{_count(found, 'face')} found, {edited} edited, {found - edited} left alone"
         reason = " as no glasses were seen" * (edited < found)
         print(f"Wrote {_count(counts['photos'], 'photo')} to {out}: {faces}{reason}.")
+    if counts["invented"]:
+        print(f"The eyes of {_count(counts['invented'], 'face')} were invented, as dark lenses hid them.")
     if passed:
         print(f"Passed over {passed_over(passed)}.")
     raise_failures(failures, counts["photos"])

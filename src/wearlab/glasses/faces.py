@@ -11,9 +11,12 @@ from wearlab.glasses.geometry import CHIP_EYES, EYES, align
 from wearlab.io import weights
 from wearlab.io.errors import Unavailable
 
+Face = tuple[np.ndarray, float]  # The eyes (2×2, in the photo's pixels), and the detector's score.
+
 # The tilts searched, since the detector copes with about 15 degrees either way, and the picture's side for each.
 # dlib finds faces from about 70 pixels wide.
-SEARCHES = {0: 1600, 25: 704, -25: 704}
+USUAL = {0: 1600, 25: 704, -25: 704}
+TILTED, FINE = {55: 704, -55: 704, 85: 704, -85: 704}, {0: 4600}
 THRESHOLD = -0.4  # Glasses lower the detector's score, so its own threshold of 0 misses wearers.
 _lock = threading.Lock()  # dlib's detector keeps state between calls.
 
@@ -31,11 +34,11 @@ def _finders() -> tuple[Any, Any]:
     return _dlib().get_frontal_face_detector(), _dlib().shape_predictor(str(weights.fetch("dlib_landmarks")))
 
 
-def find_eyes(photo: np.ndarray) -> list[tuple[np.ndarray, float]]:
-    """The eyes (2×2, in the photo's pixels) and the detector's score of each face, largest first."""
+def find_eyes(photo: np.ndarray, searches: dict[int, int] = USUAL) -> list[Face]:
+    """Largest first."""
     detector, predictor = _finders()
     whole, candidates = cv2.cvtColor(photo, cv2.COLOR_RGB2GRAY), []
-    for tilt, side in SEARCHES.items():
+    for tilt, side in searches.items():
         scale = min(side / max(whole.shape), 1.3)
         if min(whole.shape) * scale < 32:
             continue
@@ -52,14 +55,16 @@ def find_eyes(photo: np.ndarray) -> list[tuple[np.ndarray, float]]:
             corners = np.array([(point.x, point.y, 1) for point in predictor(view, box).parts()], float)
             eyes = np.stack([corners[2:4].mean(0), corners[:2].mean(0)]) @ cv2.invertAffineTransform(turn).T
             candidates.append(((eyes + 0.5) / scale, score))
-    faces: list[tuple[np.ndarray, float]] = []
+    faces: list[Face] = []
     for eyes, score in sorted(candidates, key=lambda face: -face[1]):
         inside = ((eyes >= 0) & (eyes < photo.shape[1::-1])).all() and span(eyes) > 8
-        if inside and all(
-            np.linalg.norm((eyes - seen).mean(0)) > 1.3 * max(span(seen), span(eyes)) for seen, _ in faces
-        ):
+        if inside and not any(same_face(eyes, seen) for seen, _ in faces):
             faces.append((eyes, score))
     return sorted(faces, key=lambda face: -span(face[0]))
+
+
+def same_face(one: np.ndarray, other: np.ndarray) -> bool:
+    return bool(np.linalg.norm((one - other).mean(0)) <= 1.3 * max(span(one), span(other)))
 
 
 def span(eyes: np.ndarray) -> float:

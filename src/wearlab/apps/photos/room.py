@@ -123,6 +123,8 @@ class Room:
             else:
                 removal = pipeline.remove(*paths)
                 look.remark, look.changed = _remark(removal.found, removal.edited), removal.edited > 0
+                if removal.invented:
+                    look.remark += f" The eyes of {_faces(removal.invented)} were invented, as dark lenses hid them."
                 look.store(removal.photo)
 
     async def _run[T](self, job: str, work: Callable[[], T]) -> T:
@@ -141,8 +143,12 @@ class Room:
             raise
 
 
+def _faces(number: int) -> str:
+    return "1 face" if number == 1 else f"{number} faces"
+
+
 def _remark(found: int, edited: int) -> str:
-    faces = "1 face" if found == 1 else f"{found} faces"
+    faces = _faces(found)
     if not edited:
         return f"Found {faces} but saw no glasses, so the photo is unchanged."
     if edited < found:

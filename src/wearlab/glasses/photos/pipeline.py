@@ -13,6 +13,7 @@ from wearlab.glasses import faces
 from wearlab.glasses.best.detector import NO_FACE, WEARER
 from wearlab.glasses.cgan.conditions import UTKFACE_EYES, condition_of
 from wearlab.glasses.geometry import CELEBA_EYES, CELEBA_SIZE, EYES, align, eye_region, similarity
+from wearlab.glasses.lenses import dark_lenses
 from wearlab.io.errors import Unavailable, WearlabError
 from wearlab.io.images import Source
 from wearlab.io.photos import Photo
@@ -20,6 +21,7 @@ from wearlab.nn.device import autocast
 from wearlab.nn.pixels import to_float, to_uint8
 
 MAX_FACES = 300
+PORTRAIT = 1 / 40  # The eyes' distance, over the photo's long side, from which a lone face ends the search.
 SURE = 0.5  # From this dlib score up, a face needs no second opinion.
 WEARS = 0.8  # The detector saw as many wearers as bare faces; in photos, most are bare. Chosen on validation faces.
 TONED = 8  # In levels. Of 350 validation faces, all lay further from one tone, and 6 of their sepia JPEGs.
@@ -31,6 +33,7 @@ class BarePhoto:
     photo: Photo
     found: int
     edited: int
+    invented: int  # Of the edited: those whose lenses were too dark to show the eyes.
 
 
 class GlassesRemover:
@@ -52,7 +55,7 @@ class GlassesRemover:
             with autocast(self.device):
                 bare = self.parts["generator"](face, condition_of(self.parts.get("classifier"), face)).image
             paste_back(photo, eyes, crop, to_uint8(bare)[0].permute(1, 2, 0).cpu().numpy())
-        return BarePhoto(photo, len(found), len(wearers))
+        return BarePhoto(photo, len(found), len(wearers), sum(dark_lenses(crop) for _, crop in wearers))
 
     def tensor(self, crop: np.ndarray) -> Tensor:
         return to_float(torch.from_numpy(crop[None]).to(self.device))
@@ -61,6 +64,23 @@ class GlassesRemover:
         detector = self.parts["detector"]
         with autocast(self.device):
             return detector(self.tensor(align(photo.seen, eyes, detector.size[0])))[0].softmax(0).tolist()
+
+    def search(self, photo: Photo) -> list[tuple[np.ndarray, list[float]]]:
+        """Each face's eyes and chances. The slow searches are for groups, and for photos that seem to hold no face."""
+        side = max(photo.seen.shape)
+        found: list[tuple[np.ndarray, list[float]]] = []
+        for searches in (faces.USUAL, faces.TILTED, *[faces.FINE] * (side > faces.USUAL[0])):
+            detected = faces.find_eyes(photo.seen, searches)
+            if len(detected) > MAX_FACES:
+                raise WearlabError(f"{photo.name} has {len(detected)} faces, past the limit of {MAX_FACES}. Crop it.")
+            for eyes, score in detected:
+                if not any(faces.same_face(eyes, seen) for seen, _ in found):
+                    chances = self.chances(photo, eyes)
+                    if score > SURE or chances[NO_FACE] < 0.05:
+                        found.append((eyes, chances))
+            if len(found) == 1 and faces.span(found[0][0]) > PORTRAIT * side:
+                break
+        return found
 
     def find(self, photo: Photo) -> list[tuple[np.ndarray, bool]]:
         """Each face's eyes, and whether it wears glasses."""
@@ -72,13 +92,9 @@ class GlassesRemover:
         if (height, width) == CELEBA_SIZE and (chances := self.chances(photo, aligned[0]))[NO_FACE] < 0.01:
             return [(aligned[0], chances[WEARER] > WEARS)]
         try:
-            detected = faces.find_eyes(photo.seen)
+            found = self.search(photo)
         except Unavailable as error:
             raise Unavailable(f"{photo.name} is not an aligned CelebA crop. {error}") from error
-        if len(detected) > MAX_FACES:
-            raise WearlabError(f"{photo.name} has {len(detected)} faces, past the limit of {MAX_FACES}. Crop it.")
-        judged = [(eyes, score, self.chances(photo, eyes)) for eyes, score in detected]
-        found = [(eyes, chances) for eyes, score, chances in judged if score > SURE or chances[NO_FACE] < 0.05]
         if not found and aligned and min(height, width) >= 32:
             best = min(((eyes, self.chances(photo, eyes)) for eyes in aligned), key=lambda face: face[1][NO_FACE])
             found = [best] if best[1][NO_FACE] < 0.05 else []
@@ -89,9 +105,13 @@ class GlassesRemover:
         return [(eyes, chances[WEARER] > WEARS) for eyes, chances in found]
 
 
+def _brightness(picture: np.ndarray) -> np.ndarray:
+    return cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
+
+
 def tone_of(face: np.ndarray) -> np.ndarray | None:
     """uint8 256×3: the colour of each brightness, if the face has only one for each, as in grey and sepia photos."""
-    brightness, levels = cv2.cvtColor(face, cv2.COLOR_RGB2GRAY).ravel(), np.arange(256)
+    brightness, levels = _brightness(face).ravel(), np.arange(256)
     tints = face.reshape(-1, 3) - brightness[:, None].astype(float)
     powers = np.vander(levels.clip(brightness.min(), brightness.max()) / 255, 5)
     curve = powers @ np.linalg.lstsq(powers[brightness], tints)[0]
@@ -104,7 +124,7 @@ def paste_back(photo: Photo, eyes: np.ndarray, before: np.ndarray, after: np.nda
     """Where the change is slight, as in a tint, add it and keep the photo's detail; where it is strong, replace."""
     size = len(before)
     if (tone := tone_of(before)) is not None:
-        after = tone[cv2.cvtColor(after, cv2.COLOR_RGB2GRAY)]
+        after = tone[_brightness(after)]
     change = after.astype(np.float32) - before
     amount = cv2.dilate(np.abs(change).max(2), np.ones((3, 3), np.uint8))
     amount = cv2.GaussianBlur(amount, (0, 0), size / 160)
@@ -129,5 +149,5 @@ def paste_back(photo: Photo, eyes: np.ndarray, before: np.ndarray, after: np.nda
     )
     pixels = pixels.round().clip(0, 255).astype(np.uint8)
     if tone is not None:  # A mix of two of its colours is not one of them.
-        pixels = tone[cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)]
+        pixels = tone[_brightness(pixels)]
     photo.blend(window, pixels, placed(weight))

@@ -9,7 +9,8 @@ from PIL import Image
 
 from wearlab.glasses import faces
 from wearlab.glasses.data.folders import FaceFolder
-from wearlab.glasses.geometry import EYES, align
+from wearlab.glasses.geometry import align
+from wearlab.glasses.lenses import dark_lenses
 from wearlab.glasses.scoring.identity import SIZE, Identities
 from wearlab.glasses.scoring.judge import BARE, DAMAGED
 from wearlab.glasses.scoring.runs import MOST_REAL
@@ -23,16 +24,6 @@ from wearlab.metrics.scorer import Scorer
 from wearlab.nn.device import exact
 from wearlab.nn.pixels import to_float
 from wearlab.training.checkpoints import trained_network
-
-DARK = 0.45  # Lenses count as dark when what lies just under the eyes has less than this share of the nose's light.
-
-
-def dark_lenses(face: np.ndarray) -> bool:
-    def light(x: float, y: float) -> float:
-        row, column, reach = round(y * len(face)), round(x * len(face)), len(face) // 24
-        return float(np.median(face[row - reach : row + reach, column - reach : column + reach]))
-
-    return float(np.mean([light(x, y + 0.04) for x, y in EYES])) < DARK * light(0.5, 0.55)
 
 
 def score_photos(
