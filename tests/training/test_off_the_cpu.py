@@ -25,6 +25,7 @@ pytestmark = [
 
 CUDA, CPU = torch.device("cuda", 0), torch.device("cpu")
 MAY_MIX = {"copy_", "__set__", "_has_compatible_shallow_copy_type", "expand_as", "view_as"}
+READS = {"item", "tolist", "cpu", "nonzero", "unique", "masked_select", "__bool__", "__int__", "__float__", "__index__"}
 
 
 def on_card(tensor):
@@ -32,10 +33,17 @@ def on_card(tensor):
 
 
 class PretendedGPU(TorchFunctionMode):
+    def __init__(self):
+        super().__init__()
+        self.waits = []  # The calls at which Python would have waited for the card.
+
     def __torch_function__(self, function, types, arguments=(), options=None):
         options, name = dict(options or {}), getattr(function, "__name__", "")
         tensors = [x for x in tree_leaves((arguments, options)) if isinstance(x, torch.Tensor)]
         there = any(map(on_card, tensors))
+        masked = name in ("__getitem__", "__setitem__") and any(x.dtype == torch.bool for x in tensors[1:])
+        if there and (name in READS or masked):
+            self.waits.append(name)
         if name == "__get__" and function.__self__.__name__ == "device":
             return CUDA if there else function(*arguments)
         if name in ("numpy", "__array__") and there:
@@ -73,6 +81,7 @@ class PretendedGPU(TorchFunctionMode):
 @pytest.fixture
 def gpu(monkeypatch):
     from wearlab.tryon import inputs
+    from wearlab.tryon.annotator import losses
     from wearlab.tryon.baselines import segments
     from wearlab.tryon.data import module
 
@@ -81,6 +90,7 @@ def gpu(monkeypatch):
     monkeypatch.setattr("wearlab.inference.loading.pick_device", lambda name: CUDA)
     yield PretendedGPU()
     inputs._tables.cache_clear()
+    losses._permitted.cache_clear()
     segments._tables.cache_clear()
     module._mirror_tables.cache_clear()
 
@@ -105,6 +115,13 @@ def test_the_pretence_has_torchs_own_rule(gpu, works, code):
     assert runs(gpu) == runs(FakeTensorMode()) == works
 
 
+@pytest.mark.parametrize("code", [lambda x: x.sum().item(), lambda x: 1 if x.any() else 0, lambda x: x[x > 0]])
+def test_the_pretence_notices_a_wait(gpu, code):
+    with gpu:
+        code(torch.ones(3, device="cuda"))
+    assert gpu.waits
+
+
 @pytest.mark.parametrize("experiment", [e for e in Catalogue().experiments if not e.endswith(("pairs", "published"))])
 def test_a_step_validation_and_scoring(trained, gpu, experiment):
     run = trained(experiment)
@@ -112,11 +129,13 @@ def test_a_step_validation_and_scoring(trained, gpu, experiment):
     data.setup("fit")
     with gpu:
         module.to(CUDA)
+        gpu.waits.clear()
         batch = data.on_after_batch_transfer(on_device(data.share(0), CUDA))
         for _ in range(module.period):
             losses = module.step_losses(batch)
         assert {loss.device for loss in losses.values()} == {CUDA}
         sum(losses.values()).backward()
+        assert not gpu.waits
         with torch.no_grad():
             batch = next(data.batches("val", CUDA, 2))
             output = module.eval()(batch)
