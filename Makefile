@@ -49,6 +49,11 @@ help:
 	$(INSTALL) --editable '.[lint]'
 	touch $@
 
+# Apart from the rest, since every training command starts more slowly once transformers is installed.
+.venv/teacher: .venv/core | $(UV)
+	$(INSTALL) --editable '.[teacher]'
+	touch $@
+
 install: .venv/all ## Make .venv with everything, dlib included
 
 demo: .venv/core ## Train both papers on built-in data, and leave a picture and two toy models in demo/
@@ -80,12 +85,14 @@ reproduce-tables: ## Every table; one that fails does not stop the others
 	$(MAKE) --keep-going $(addprefix reproduce-table-,$(TABLES))
 
 tryon-model: ## DATA=DIR OUT=FILE [ANNOTATOR=FILE]: from VITON-HD or plain photos to a try-on model file
+tryon-model: NEEDS = .venv/teacher
 tryon-model: GET = VITON-HD from https://github.com/shadow2496/VITON-HD
 glasses-model: ## DATA=DIR OUT=FILE: from CelebA or plain photos to a glasses model file
+glasses-model: NEEDS = install
 glasses-model: GET = CelebA (aligned photos, attributes, identities) from https://mmlab.ie.cuhk.edu.hk/projects/CelebA.html
 tryon-model glasses-model: %-model:
 	$(if $(value DATA),,$(error Give DATA=DIR. Download $(GET)))
-	$(MAKE) --no-print-directory install
+	$(MAKE) --no-print-directory $(NEEDS)
 	$(WEARLAB) recipe $* --out $(call path,$(or $(value OUT),$*.safetensors)) \
 		$(if $(value ANNOTATOR),--annotator $(call path,$(value ANNOTATOR))) $(OPTIONS)
 

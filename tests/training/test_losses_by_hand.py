@@ -12,9 +12,11 @@ from wearlab.glasses.blocks import Translation
 from wearlab.glasses.cgan.losses import blend_loss, pixel_loss
 from wearlab.io.errors import WearlabError
 from wearlab.suite.assembly import module_of
-from wearlab.tryon.annotator.losses import joint_loss, label_loss
+from wearlab.tryon.annotator.losses import class_loss, joint_loss, label_loss
+from wearlab.tryon.annotator.scenes import EXACT, UNKNOWN
 from wearlab.tryon.best.losses import masked_l1, unfold
 from wearlab.tryon.best.painter import Logits
+from wearlab.tryon.data.street import Seen
 from wearlab.tryon.flow import identity_grid
 from wearlab.tryon.gc_vton.module import Generation
 from wearlab.tryon.gc_vton.nipr import NIPR
@@ -58,10 +60,14 @@ def test_eq_12():
 
 
 def test_the_annotators():
-    logits = torch.tensor([math.log(3), 0]).view(1, 2, 1, 1)
-    assert label_loss(logits, torch.tensor([[[0, 0], [0, 1]]])) == pytest.approx(
-        -(3 * math.log(0.75) + math.log(0.25)) / 4
+    logits, indices = torch.zeros(1, 20, 1, 1), torch.tensor([[[0, 0], [0, 1]]])
+    logits[0, 0] = math.log(21)  # The background has 21 fortieths, and each other label one.
+    assert label_loss(logits, indices, 0 * indices + EXACT, "parse") == pytest.approx(
+        -(3 * math.log(21 / 40) + math.log(1 / 40)) / 4
     )
+    seen = torch.tensor([[[Seen.BACKGROUND, Seen.UNKNOWN], [Seen.BOTTOMS, Seen.TOP]]])  # Bottoms have two labels.
+    assert label_loss(logits, indices, seen, "parse") == pytest.approx(-math.log(21 / 40 * 1 * 2 / 40 * 1 / 40) / 4)
+    assert class_loss(torch.zeros(2, 6), torch.tensor([3, UNKNOWN])) == pytest.approx(math.log(6) / 2)
     joints = torch.tensor([[[0.5, 0.5, 1], [0, 0, 0]]])  # The second was not found, and costs nothing.
     assert joint_loss(torch.zeros(1, 2, 64, 48), joints) == pytest.approx(math.log(64 * 48) / 2)
 

@@ -12,7 +12,8 @@ from wearlab.io.errors import WearlabError
 from wearlab.io.images import read_rgb, write_image
 from wearlab.tryon import labels
 from wearlab.tryon.photos.coverage import Uncovered, bystanders, chest_is_covered
-from wearlab.tryon.photos.framing import find_garment, find_person
+from wearlab.tryon.photos.framing import find_person
+from wearlab.tryon.photos.garments import find_garment
 
 SIZE = (256, 192)
 Y, X = np.mgrid[:256, :192]

@@ -55,8 +55,9 @@ def demo(
     from wearlab.io.kinds import resolve
 
     for name, kind in _layouts().items():
-        resolve(kind).write_demo((folder or out) / name, count)
-        print((folder or out) / name)
+        if (layout := resolve(kind)).demo_module:
+            layout.write_demo((folder or out) / name, count)
+            print((folder or out) / name)
 
 
 @app.command()

@@ -25,7 +25,7 @@ R = TypeVar("R")
 class DataFolder(ABC):
     title: ClassVar[str]
     expected: ClassVar[str]  # What such a folder holds, and where to get one.
-    demo_module: ClassVar[str]  # Holds `write(folder, count)`, which draws the built-in data in this layout.
+    demo_module: ClassVar[str] = ""  # Holds `write(folder, count)`, if there is built-in data in this layout.
     demo_count: ClassVar[int]
 
     def __init__(self, root: Path) -> None:
@@ -95,6 +95,10 @@ class DataFolder(ABC):
         return cls(found[0])
 
     @classmethod
+    def if_present(cls, root: str | Path | None) -> Self | None:
+        return cls.open(root) if root is not None and cls.search(Path(root)) else None
+
+    @classmethod
     def write_demo(cls, folder: Path, count: int | None = None) -> None:
         from importlib import import_module
 
@@ -129,6 +133,11 @@ def subfolders(folder: Path) -> list[Path]:
 def share(key: str) -> float:
     """A fixed number in [0, 1) for a name, so that a sample's split never depends on which others are present."""
     return int(digest(key)[:8], 16) / 16**8
+
+
+def split_of(key: str) -> str:
+    """For data that is published without splits: 70% train, 12% validation and 18% test."""
+    return SPLITS[(share(key) > 0.7) + (share(key) > 0.82)]
 
 
 def attempt_all[T, R](work: Callable[[T], R], items: Sequence[T], label: str) -> Iterator[R | WearlabError]:

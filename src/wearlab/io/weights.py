@@ -58,6 +58,13 @@ REGISTRY = {
         "Apache-2.0",
         "the annotator, realism",
     ),
+    "sam2": Pretrained(
+        "sam2.1-hiera-tiny.safetensors",
+        "https://huggingface.co/facebook/sam2.1-hiera-tiny/resolve/main/model.safetensors",
+        "48c14467e5cf9e51870511feb72c89688e82dd74523142c0538b663e193ac2a7",
+        "Apache-2.0",
+        "masks of home garments",
+    ),
     "inception": _named_by_hash(
         "https://github.com/toshas/torch-fidelity/releases/download/v0.2.0/weights-inception-2015-12-05-6726825d.pth",
         "Apache-2.0",

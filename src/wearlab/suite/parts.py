@@ -36,7 +36,8 @@ class Part:
         """Of its data, and of the data of the weights that it started from."""
         source = self.trained_on["source"]
         own = "Apache-2.0" if source["origin"] == BUILT_IN else source.get("licence", UNRECORDED)
-        return self.weights.checkpoint.get("wearlab", {}).get("inherited", {}) | {source["origin"]: own}
+        inherited = self.weights.checkpoint.get("wearlab", {}).get("inherited", {})
+        return inherited | {source["origin"]: own} | source.get("further", {})
 
 
 def parts_of(source: Path) -> dict[str, Part]:

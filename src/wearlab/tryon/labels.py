@@ -6,13 +6,14 @@ import numpy as np
 # Parse labels: LIP's, except that 10 is the neck.
 BACKGROUND, HAT, HAIR, TOP, TROUSERS, NECK, FACE, LEFT_ARM, RIGHT_ARM = 0, 1, 2, 5, 9, 10, 13, 14, 15
 LABELS = 20
-GARMENT = (TOP, 6, 7)
+DRESS, COAT = 6, 7
+GARMENT = (TOP, DRESS, COAT)
 ARMS = (LEFT_ARM, RIGHT_ARM)
 SKIN = (*ARMS, NECK)
 HEADWEAR_AND_HAIR = (HAT, HAIR)
 FACE_AND_GLASSES = (FACE, 4)
 BOTTOMS = (TROUSERS, 12)
-GLOVES = (3,)
+GLOVES = (3,)  # The annotator gives bags and other held things this label too.
 LEGS_AND_FEET = (8, 16, 17, 18, 19)
 LIP_PALETTE = np.frombuffer(
     bytes.fromhex(
@@ -21,6 +22,8 @@ LIP_PALETTE = np.frombuffer(
     ),
     np.uint8,
 ).reshape(LABELS, 3)
+
+GARMENT_KINDS = ("a top", "a dress", "trousers or shorts", "a skirt", "shoes", "a hat")  # Of flat photos.
 
 PARTS = 25  # The background and DensePose's 24.
 TORSO_PARTS, HAND_PARTS, HEAD_PARTS = (1, 2), (3, 4), (23, 24)

@@ -1,24 +1,31 @@
-"""The annotator's data: persons and garments, moved, shrunk and set on other backgrounds, as users' photos are."""
+"""The annotator's data: a try-on data set's photos, with street photos and garments at home where there are any."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Unpack
 
-import cv2
 import numpy as np
 import torch
 from torch import Tensor
 
+from wearlab.io.images import read_thumbnail, resize
 from wearlab.io.lists import read_rows
 from wearlab.nn.pixels import to_float
-from wearlab.training.augment import relight
+from wearlab.training.augment import relight, swap_channels
 from wearlab.training.batch import Batch
 from wearlab.training.cache import Arrays, Samples
 from wearlab.training.data import DataSettings, Folder, Raw
 from wearlab.training.randomness import generator
-from wearlab.tryon.data.module import TryOnData, mirrored, moved_pose
+from wearlab.tryon.annotator import scenes
+from wearlab.tryon.annotator.teacher import taught_mask
+from wearlab.tryon.data.home import HomeFolder
+from wearlab.tryon.data.module import TryOnData, mirrored
+from wearlab.tryon.data.street import Seen, StreetFolder
+from wearlab.tryon.data.viton import NEAREST
 
-GARMENT_SHARE = 0.25
+# Shares of the training pictures. Where street or home photos are absent, the rest grow alike.
+MIX = {"studio": 0.33, "street": 0.33, "shop": 0.11, "home": 0.21, "nobody": 0.02}
 
 
 @dataclass
@@ -26,35 +33,28 @@ class LabelBatch(Batch):
     photo: Tensor  # B3HW
     parse: Tensor  # BHW indices
     parts: Tensor
+    seen: Tensor  # BHW: a street map's groups, or `scenes.EXACT` where the two above hold.
     garment_mask: Tensor  # B1HW
     pose: Tensor
+    kind: Tensor  # B each, as in a `Scene`.
+    turn: Tensor
+    masked: Tensor
+    posed: Tensor
     garment: Tensor | None  # Outside training: the flat garments, which `garment_mask` then describes.
 
 
-def background(size: tuple[int, ...], texture: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """One colour, or clouds with boxes and lines as in a room, or a close-up of cloth."""
-    height, width = size[:2]
-    form = rng.random()
-    if form > 0.85:
-        return cv2.resize(texture[height * 2 // 5 : height * 3 // 5, width * 2 // 5 : width * 3 // 5], (width, height))
-    cells = int(rng.integers(2, 24))
-
-    def colour() -> np.ndarray:
-        return (rng.uniform(20, 255) + rng.normal(0, rng.choice([8, 60]), 3)).clip(0, 255)
-
-    clouds = colour() + rng.normal(0, 3 if form < 0.4 else 30, (cells, cells, rng.choice([1, 3])))
-    picture = cv2.resize(clouds.clip(0, 255).astype(np.uint8), (width, height), interpolation=cv2.INTER_CUBIC)
-    for _ in range(0 if form < 0.4 else rng.integers(10)):
-        corners = (rng.uniform(-0.3, 1.3, (2, 2)) * (width, height)).astype(int).tolist()
-        cv2.rectangle(picture, corners[0], corners[1], colour().tolist(), int(rng.choice([cv2.FILLED, 2, 5])))
-    return picture
-
-
 class AnnotationData(TryOnData):
-    def __init__(self, held_out: Folder | None = None, **data: Unpack[DataSettings]) -> None:
-        """`held_out` lists training photos to leave out and score apart, such as those with official labels."""
+    default_layout = "tryon.with_everyday"
+
+    def __init__(
+        self, held_out: Folder | None = None, teacher: str | None = None, **data: Unpack[DataSettings]
+    ) -> None:
+        """`held_out` lists training photos to leave out and score apart, such as those with official labels.
+
+        `teacher` names the pretrained file that masks garments at home. Without one they teach only their classes.
+        """
         super().__init__(**data)
-        self.listed = held_out
+        self.listed, self.teacher = held_out, teacher
 
     def held_out(self) -> list[str]:
         stems = {Path(cell).stem for _, cells in read_rows(Path(self.listed)) for cell in cells} if self.listed else ()
@@ -72,50 +72,97 @@ class AnnotationData(TryOnData):
     def decode(self, name: str) -> Arrays:
         return self.source.read(name, tuple(self.size))
 
+    @cached_property
+    def street(self) -> StreetFolder | None:
+        return StreetFolder.if_present(self.root)
+
+    @cached_property
+    def home(self) -> HomeFolder | None:
+        return HomeFolder.if_present(self.root)
+
+    @cached_property
+    def everyday(self) -> dict[str, Samples]:
+        """Their training splits."""
+        sources = {"street": (self.street, self.decode_street), "home": (self.home, self.decode_home)}
+        return {
+            place: self.cached("train", names, decode, self.size, self.teacher)
+            for place, (folder, decode) in sources.items()
+            if folder and (names := folder.names("train"))
+        }
+
+    def decode_street(self, name: str) -> Arrays:
+        assert self.street
+        photo, seen = self.street.read(name)
+        size = (self.size[0] * 9 // 4, self.size[0] * 3 // 2)  # At which a figure's upper half fills a frame.
+        return {"photo": resize(photo, size), "seen": resize(seen, size, NEAREST)}
+
+    def decode_home(self, name: str) -> Arrays:
+        assert self.home
+        garment, size = self.home.garments[name], (self.size[0], self.size[1])
+        mask = taught_mask(garment.path, self.teacher) if self.teacher else np.zeros(size, np.uint8)
+        photo = read_thumbnail(garment.path, size)
+        return {"photo": photo, "mask": resize(mask, size, NEAREST), "kind": np.array([garment.kind])}
+
+    def setup(self, stage: str) -> None:
+        super().setup(stage)
+        if stage == "fit":
+            len(self.everyday)  # Decoded now, so that a bad photo is named before the first step.
+
     def draw(self, positions: range) -> Arrays:
         raw = super().draw(positions)
         samples = [
-            self.scene({field: array[i] for field, array in raw.items()}, generator(self.seed, at, "scene"))
+            self.scene({field: array[i] for field, array in raw.items()}, generator(self.seed, at, "scene")).arrays()
             for i, at in enumerate(positions)
         ]
         return {field: np.stack([sample[field] for sample in samples]) for field in samples[0]}
 
-    def scene(self, sample: Arrays, rng: np.random.Generator) -> Arrays:
-        height, width = sample["parse"].shape
-        flat = rng.random() < GARMENT_SHARE
-        photo = sample["garment" if flat else "person"]
-        maps = {
-            field: sample[field] * ((field == "garment_mask") == flat) for field in ("parse", "parts", "garment_mask")
-        }
-        subject = np.maximum(maps["garment_mask"], 255 * ((maps["parse"] > 0) | (maps["parts"] > 0))).astype(np.uint8)
-        far = rng.random() < 0.2  # As the search for a person sees them.
-        zoom = rng.uniform(0.4, 0.9) if far else rng.uniform(0.88, 1.15)
-        matrix = cv2.getRotationMatrix2D((width / 2, height / 2), rng.normal(0, 3), zoom)
-        matrix[:, 2] = matrix[:, 2] + rng.normal(0, 0.2 if far else 0.03, 2) * (width, height * 0.7)
+    def scene(self, sample: Arrays, rng: np.random.Generator) -> scenes.Scene:
+        size = (self.size[0], self.size[1])
 
-        def moved(array: np.ndarray, method: int, border: int = cv2.BORDER_CONSTANT) -> np.ndarray:
-            return cv2.warpAffine(array, matrix, (width, height), flags=method, borderMode=border)
+        def one(place: str) -> Arrays:
+            samples = self.everyday[place]
+            return {field: array[0] for field, array in samples.take([int(rng.integers(len(samples)))]).items()}
 
-        photo, alpha = (
-            moved(photo, cv2.INTER_LINEAR, cv2.BORDER_REPLICATE),
-            moved(subject, cv2.INTER_LINEAR) / np.float32(255),
+        def behind(place: str) -> np.ndarray:
+            if place in self.everyday and rng.random() < 0.8:
+                other = one(place)
+                if (subject := other["seen"] != Seen.BACKGROUND if place == "street" else other["mask"] > 0).any():
+                    rows = np.s_[: round(subject.shape[1] / 0.75)]
+                    return resize(scenes.emptied(other["photo"][rows], subject[rows]), size)
+            return scenes.drawn_backdrop(size, sample["garment"], rng)
+
+        shares = np.array(
+            [share * (name not in ("street", "home") or name in self.everyday) for name, share in MIX.items()]
         )
-        if far or rng.random() < 0.45:
-            other = (
-                background(photo.shape, sample["garment"], rng)
-                if not flat or rng.random() < 0.8
-                else np.full_like(photo, 255)
-            )
-            photo = cv2.blendLinear(photo, other, alpha, 1 - alpha)
-        return {
-            "person": photo,
-            "pose": moved_pose(sample["pose"] * (not flat), matrix, (height, width)),
-            **{field: moved(array, cv2.INTER_NEAREST) for field, array in maps.items()},
-        }
+        white = np.full_like(sample["garment"], 255)
+        match rng.choice(list(MIX), p=shares / shares.sum()):
+            case "studio":
+                return scenes.studio_person(sample, behind("street"), rng)
+            case "street":
+                return scenes.street_person(**one("street"), size=size, rng=rng)
+            case "shop":
+                floor = None if (form := rng.random()) < 0.35 else white if form < 0.42 else behind("home")
+                return scenes.flat_garment(sample["garment"], sample["garment_mask"], 0, floor, rng)
+            case "home":  # On white too, or only tops would ever be seen there.
+                garment = one("home")
+                floor = None if (form := rng.random()) < 0.65 else white if form < 0.85 else behind("home")
+                return scenes.flat_garment(garment["photo"], garment["mask"], int(garment["kind"][0]), floor, rng)
+        return scenes.Scene(behind(str(rng.choice(["street", "home"]))), pose=scenes.NOBODY)
 
     def batch(self, raw: Raw) -> LabelBatch:  # type: ignore[override]
-        draws = raw.get("draws")
+        draws, count = raw.get("draws"), len(raw["person"])
+        facts = raw.get("facts", raw["person"].new_ones((count, 4), dtype=torch.long))
+        kind, turn, masked, posed = facts.unbind(1)
+        if "facts" not in raw:
+            kind = turn = torch.full_like(kind, scenes.UNKNOWN)
         raw = raw if draws is None else mirrored(raw, draws[:, 0] < 0.5)
-        photo = to_float(raw["person"]) if draws is None else relight(to_float(raw["person"]), draws[:, 1:5])
+        photo = to_float(raw["person"])
+        if draws is not None:
+            turn = torch.where((draws[:, 0] < 0.5) & (turn > 0), 4 - turn, turn)
+            # So few garments would be told apart by their colours.
+            recoloured = (kind != scenes.UNKNOWN)[:, None, None, None] * 1.0
+            photo = relight(torch.lerp(photo, swap_channels(photo, draws[:, 5]), recoloured), draws[:, 1:5])
+        seen = raw.get("seen", torch.full_like(raw["parse"], scenes.EXACT))
+        maps = (raw["parse"].to(torch.long), raw["parts"].to(torch.long), seen.to(torch.long))
         mask, garment = raw["garment_mask"][:, None] / 255, to_float(raw["garment"]) if "garment" in raw else None
-        return LabelBatch(photo, raw["parse"].to(torch.long), raw["parts"].to(torch.long), mask, raw["pose"], garment)
+        return LabelBatch(photo, maps[0], maps[1], maps[2], mask, raw["pose"], kind, turn, masked, posed, garment)

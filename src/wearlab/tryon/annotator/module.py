@@ -8,7 +8,7 @@ from wearlab.nn.pixels import rescale, show_mask
 from wearlab.training.method import Method, Pictures, Terms
 from wearlab.tryon import labels
 from wearlab.tryon.annotator.data import LabelBatch
-from wearlab.tryon.annotator.losses import joint_loss, label_loss
+from wearlab.tryon.annotator.losses import class_loss, joint_loss, label_loss
 from wearlab.tryon.annotator.network import Annotations, read_out
 from wearlab.tryon.inputs import heatmaps, upper_joints
 
@@ -21,13 +21,17 @@ class Annotation(Method):
         joints = upper_joints(batch.pose)
         flat = batch.garment_mask * (batch.garment is None)  # Validation shows persons.
         return {
-            "parse": lambda: label_loss(output.parse, batch.parse),
-            "parts": lambda: label_loss(output.parts, batch.parts),
+            "parse": lambda: label_loss(output.parse, batch.parse, batch.seen, "parse"),
+            "parts": lambda: label_loss(output.parts, batch.parts, batch.seen, "parts"),
             "garment_mask": lambda: F.binary_cross_entropy_with_logits(
-                output.garment_mask, rescale(flat, output.parse.shape[-2:])
+                output.garment_mask, rescale(flat, output.parse.shape[-2:]), batch.masked.view(-1, 1, 1, 1).float()
             ),
             "joints": lambda: joint_loss(output.joints, joints),
-            "found": lambda: F.binary_cross_entropy_with_logits(output.found, joints[..., 2]),
+            "found": lambda: F.binary_cross_entropy_with_logits(
+                output.found, joints[..., 2], batch.posed[:, None].float()
+            ),
+            "classes": lambda: class_loss(output.kind, batch.kind),
+            "turn": lambda: class_loss(output.turn, batch.turn),
         }
 
     def predict(self, batch: LabelBatch) -> dict[str, Tensor]:

@@ -101,7 +101,7 @@ def _write_sample(name: str, files: dict[str, Path], outputs: Outputs, labeller:
                 content.save(draft, "PNG", compress_level=1)
 
     def put(field: str, photo: Photo, at: Frame, made: np.ndarray | None = None) -> None:
-        framed = (at.left, at.top, at.height, at.width) == (0, 0, *photo.seen.shape[:2])
+        framed = (at.left, at.top, at.angle, at.height, at.width) == (0, 0, 0, *photo.seen.shape[:2])
         own = files.get(field) if framed else None  # The user's own, which keeps its size and its pixels.
         height = at.height if framed else min(at.height, MOST_HEIGHT)
         size = (height, round(height * 0.75))

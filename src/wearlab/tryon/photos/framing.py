@@ -1,4 +1,4 @@
-"""Finding the person or the garment in a photo of any shape, and framing it 3:4 as VITON-HD does."""
+"""Finding the person in a photo of any shape, and framing them 3:4 as VITON-HD does."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,8 +16,6 @@ Annotate = Callable[[np.ndarray, "Frame"], Labels]
 
 # In VITON-HD, as shares of the frame's height: the neck's place, shoulder width and neck-to-hip length.
 NECK_HEIGHT, SHOULDER_WIDTH, TORSO_LENGTH = 0.32, 0.25, 0.44
-GARMENT_FILL = 0.84
-PORTRAIT = 0.04  # The share of a frame from which a face is no print on a garment.
 # How far a frame may be from the one that its pose asks for: across, down, and in size. The photo's own frame may
 # differ as VITON-HD's do. One of our choosing must settle, as the warper has seen few people off centre.
 AS_SHOT, SETTLED = (0.13, 0.275, 1.55), (0.04, 0.1, 1.2)
@@ -30,15 +28,16 @@ class Frame:
     left: int
     top: int
     height: int
+    angle: float = 0  # In degrees against the clock, by which `cut` turns the photo about the frame's centre.
 
     @property
     def width(self) -> int:
         return round(self.height * 0.75)
 
     @classmethod
-    def around(cls, x: float, y: float, height: float) -> Frame:
+    def around(cls, x: float, y: float, height: float, angle: float = 0) -> Frame:
         height = max(round(height), 8)
-        return cls(round(x - height * 0.375), round(y - height / 2), height)
+        return cls(round(x - height * 0.375), round(y - height / 2), height, angle)
 
     @classmethod
     def whole(cls, photo: np.ndarray) -> Frame:
@@ -56,6 +55,13 @@ class Frame:
         self, photo: np.ndarray, size: Size, resample: Image.Resampling = Image.Resampling.BICUBIC, fill: str = "edge"
     ) -> np.ndarray:
         """The frame at `size`. Past the photo, its edge pixels go on, or zeros with `fill` "constant"."""
+        if self.angle:
+            wider = Frame.around(self.left + self.width / 2, self.top + self.height / 2, self.height * 5 / 3)
+            picture = wider.cut(photo, (size[0] * 5 // 3, size[1] * 5 // 3), resample, fill)
+            centre = (np.array(picture.shape[1::-1]) - 1) / 2
+            matrix = cv2.getRotationMatrix2D(centre.tolist(), self.angle, 1)
+            matrix[:, 2] = matrix[:, 2] + (np.array(size[::-1]) - 1) / 2 - centre
+            return cv2.warpAffine(picture, matrix, size[::-1], flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
         rows, columns = self.overlap(photo)
         spans = [
             (round((part.start - start) * count / length), round((part.stop - start) * count / length))
@@ -73,7 +79,11 @@ class Frame:
 
     def to_photo(self, points: np.ndarray) -> np.ndarray:
         """From shares of the frame to the photo's pixels."""
-        return points * (self.width, self.height) + (self.left, self.top)
+        turn = cv2.getRotationMatrix2D((0, 0), self.angle, 1)[:, :2]
+        return ((points - 0.5) * (self.width, self.height)) @ turn + (
+            self.left + self.width / 2,
+            self.top + self.height / 2,
+        )
 
 
 def person_share(found: Labels) -> float:
@@ -81,14 +91,14 @@ def person_share(found: Labels) -> float:
     return float(np.isin(found["parts"], (1, 2)).mean()) * bool(found["pose"][list(labels.SHOULDERS), 2].all())
 
 
-def _face(found: Labels) -> np.ndarray:
+def face(found: Labels) -> np.ndarray:
     return np.isin(found["parse"], labels.FACE_AND_GLASSES)
 
 
 def _looks_flat(found: Labels) -> bool:
     """The annotator sees patches of garment in walls and faces too. A real one lies whole and even in the picture."""
     mask = found["garment_mask"] > 0
-    if mask.mean() <= 0.1 or _face(found).mean() > 0.01:
+    if mask.mean() <= 0.1 or face(found).mean() > 0.01:
         return False
     x, y, width, height = cv2.boundingRect(mask.astype(np.uint8))
     box, border = mask[y : y + height, x : x + width], np.r_[mask[0], mask[-1], mask[:, 0], mask[:, -1]]
@@ -158,42 +168,3 @@ def find_person(photo: np.ndarray, name: str, annotate: Annotate) -> tuple[Frame
         )
         raise WearlabError(f"No person was found in {name}. {hint}")
     return frame, found
-
-
-def find_garment(
-    photo: np.ndarray, name: str, annotate: Annotate, given: np.ndarray | None
-) -> tuple[Frame, np.ndarray]:
-    """The frame and its mask. A `given` mask of the whole photo wins over the annotator's."""
-    size = (512, 384)
-
-    def mask_of(frame: Frame) -> np.ndarray:
-        if given is not None:
-            return frame.cut(given, size, Image.Resampling.BOX, "constant")
-        found = annotate(photo, frame)
-        if _face(found).mean() > (0.002 if person_share(found) > 0.03 else PORTRAIT):
-            raise _shows_person(name)
-        count, pieces, sizes, _ = cv2.connectedComponentsWithStats(found["garment_mask"])
-        areas = sizes[:, cv2.CC_STAT_AREA] * (np.arange(count) > 0)
-        return np.isin(pieces, np.flatnonzero(areas > areas.max() / 10)).astype(np.uint8) * 255
-
-    frame = Frame.whole(photo)
-    mask = mask_of(frame)
-    if (mask > 127).mean() > 0.003:
-        x, y, width, height = np.array(cv2.boundingRect((mask > 127).astype(np.uint8))) / np.tile(mask.shape[::-1], 2)
-        if not (max(width, height) > 0.6 and abs(x + width / 2 - 0.5) < 0.1 and abs(y + height / 2 - 0.5) < 0.15):
-            centre = frame.to_photo(np.array([x + width / 2, y + height / 2]))
-            frame = Frame.around(centre[0], centre[1], max(width, height) * frame.height / GARMENT_FILL)
-            mask = mask_of(frame) if all(part.stop > part.start for part in frame.overlap(photo)) else 0 * mask
-    if (mask > 127).mean() < 0.08:
-        raise WearlabError(f"No garment was found in {name}. Use a front view of one top on a plain background.")
-    return frame, mask
-
-
-def refuse_a_head(found: Labels, mask: np.ndarray, name: str) -> None:
-    """For a garment whose mask was given, and so never looked at. A cut-out head would be worn as a top of skin."""
-    if _face(found)[mask > 127].mean() > 2 * PORTRAIT:
-        raise _shows_person(name)
-
-
-def _shows_person(name: str) -> WearlabError:
-    return WearlabError(f"{name} shows a person. Give the person first, then a photo of the garment alone.")

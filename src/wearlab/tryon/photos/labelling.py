@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from PIL import Image
 
 from wearlab.io.images import Size, read_mask, resize
 from wearlab.io.photos import Photo
@@ -13,8 +12,8 @@ from wearlab.nn.device import autocast
 from wearlab.nn.pixels import to_float
 from wearlab.tryon.annotator.network import Annotator, read_out
 from wearlab.tryon.data.viton import NEAREST, read_parse, read_parts, read_pose
-from wearlab.tryon.photos.framing import Frame, Labels, find_garment, find_person
-from wearlab.tryon.photos.remnants import drop_backdrop
+from wearlab.tryon.photos.framing import Frame, Labels, find_person
+from wearlab.tryon.photos.garments import find_garment, require_a_top
 
 Given = Mapping[str, Path | None]  # Files for the whole photo, as in VITON-HD: parse, parts, pose, garment_mask.
 
@@ -50,14 +49,13 @@ class Labeller:
         return frame, {field: found[field] for field in ("parse", "parts", "pose")}
 
     def garment(self, photo: Photo, given: Given) -> tuple[Frame, np.ndarray]:
-        """Transparency is a mask too."""
+        """Transparency is a mask too. Whoever names a mask's file has also said that the garment is a top."""
         mask = None
         if path := given.get("garment_mask"):
             mask = resize(read_mask(path), (photo.seen.shape[0], photo.seen.shape[1]), NEAREST)
         elif photo.alpha is not None and (np.asarray(photo.alpha) < 128).mean() > 0.05:
             mask = np.asarray(photo.alpha)
         frame, found = find_garment(photo.seen, photo.name, self.annotate, mask)
-        if mask is not None:
-            return frame, frame.cut(mask, self.size, Image.Resampling.BOX, "constant")
-        found = drop_backdrop(frame.cut(photo.seen, (found.shape[0], found.shape[1])), found)
-        return frame, resize(found, self.size, Image.Resampling.BOX)
+        if not path:
+            require_a_top(found, photo.name)
+        return frame, found["garment_mask"]

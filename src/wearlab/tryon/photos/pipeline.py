@@ -19,7 +19,7 @@ from wearlab.tryon.data.agnostic import agnostic_mask
 from wearlab.tryon.inputs import make_batch
 from wearlab.tryon.layers import old_garment
 from wearlab.tryon.photos.coverage import Uncovered, bystanders, chest_is_covered, skirt
-from wearlab.tryon.photos.framing import Frame, Labels, person_share, refuse_a_head
+from wearlab.tryon.photos.framing import Frame, Labels, person_share
 from wearlab.tryon.photos.labelling import Given, Labeller
 from wearlab.tryon.photos.remnants import claim_remnants
 from wearlab.tryon.warper import run_warper
@@ -73,8 +73,6 @@ class TryOn:
     def dress(self, person: Source, garment: Source, given: Given | None = None) -> Photo:
         photo, flat, given = Photo(person), Photo(garment), given or {}
         frame, flat_frame, sample = self.inputs(photo, flat, given)
-        if given.get("garment_mask") or flat.alpha is not None:
-            refuse_a_head(self.labeller.annotate(flat.seen, flat_frame), sample["garment_mask"], flat.name)
         backdrop, shown = (sample["parse"] == labels.BACKGROUND) & (sample["parts"] == 0), sample["person"].copy()
         if backdrop.any() and np.percentile(shown[backdrop].min(1), 10) < 170:
             shown[backdrop] = STUDIO  # The generator has seen no other background, and would tint the skin by it.

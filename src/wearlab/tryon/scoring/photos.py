@@ -21,6 +21,8 @@ from wearlab.nn.pixels import imagenet, rescale, to_float
 from wearlab.tryon import labels
 from wearlab.tryon.data.dresscode import EitherFolder
 from wearlab.tryon.photos.coverage import Uncovered
+from wearlab.tryon.photos.garments import NoTop
+from wearlab.tryon.scoring.everyday import Trials
 
 SIZE = (512, 384)
 PRINTED = 4  # The fine detail, in levels of 255, from which a flat garment counts as printed.
@@ -88,7 +90,7 @@ def score_photos(
         try:
             paired, unpaired = dressed(photo, name), dressed(photo, partner)
             others = {"recoloured": dressed(recoloured(photo, worn), name), "round_trip": dressed(unpaired, name)}
-        except Uncovered:
+        except Uncovered, NoTop:
             scorer.add("refused", Mean, [stem], torch.ones(1))
             continue
         scorer.add("refused", Mean, [stem], torch.zeros(1))
@@ -113,3 +115,4 @@ def score_photos(
             values[f"nearer_new_{key}"] = gaps[0] < gaps[1]
         for metric, value in values.items():
             scorer.add(metric, Mean, [stem], torch.tensor([value]))
+    Trials(model, data, split, scorer, save_to).run(root)
