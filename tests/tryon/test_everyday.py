@@ -121,9 +121,9 @@ def test_a_tilt_is_measured(angle, side):
     assert tilt(turned(SHIRT, side * angle)) == pytest.approx(-side * angle, abs=1.6) and tilt(SHIRT) == 0
 
 
-@given(st.floats(-180, 180), st.floats(0.2, 0.8), st.floats(0.2, 0.8))
-def test_a_turned_frame_cuts_what_it_points_at(angle, x, y):
-    frame, photo = Frame(70, 40, 160, angle), np.zeros((240, 260, 3), np.uint8)
+@given(st.floats(-180, 180), st.floats(0.2, 0.8), st.floats(0.2, 0.8), st.floats(0.75, 1.1))
+def test_a_turned_frame_cuts_what_it_points_at(angle, x, y, aspect):
+    frame, photo = Frame(60, 40, 160, angle, aspect), np.zeros((240, 260, 3), np.uint8)
     cv2.circle(photo, frame.to_photo(np.array([x, y])).round().astype(int).tolist(), 4, (255,) * 3, cv2.FILLED)
     spot = np.argwhere(frame.cut(photo, (160, 120))[..., 0] > 127).mean(0)
     assert spot == pytest.approx((y * 160, x * 120), abs=2)
@@ -145,7 +145,7 @@ def test_a_garment_is_stood_upright(angle):
 
 
 def test_what_is_no_top_is_refused_by_name():
-    require_a_top({"kind": np.array([0.45, 0.55, 0, 0, 0, 0])}, "tunic.jpg")
+    require_a_top({"kind": np.array([0.7, 0.3, 0, 0, 0, 0])}, "tunic.jpg")
     with pytest.raises(NoTop, match=r"a\.jpg seems to show shoes"):
         require_a_top({"kind": np.array([0.1, 0, 0.2, 0, 0.7, 0])}, "a.jpg")
 

@@ -90,7 +90,7 @@ def _write_sample(name: str, files: dict[str, Path], outputs: Outputs, labeller:
     """No picture is copied as it is, since a data set gets shared, and its metadata may say where someone lives."""
     person, garment = Photo(files["person"]), Photo(files["garment"])
     frame, found = labeller.person(person, files)
-    flat_frame, mask = labeller.garment(garment, files)
+    flat_frame, mask = labeller.garment(garment, files, any_kind=True)
     side, stem = name.split("/")
 
     def write(field: str, ending: str, content: bytes | Image.Image) -> None:

@@ -13,7 +13,9 @@ Span = tuple[float, float]
 # Across from the middle, in shoulder widths, and down from the shoulders, in torso lengths. Each side of the chest
 # counts alone. A vest's neckline and a crop top's hem may cut into its rim, but not into its centre.
 CHEST = (((0.12, 0.38), (0.25, 0.48), 0.7), ((0.19, 0.31), (0.32, 0.41), 0.9))  # And the least share that is covered.
-HIPS, WAIST = ((-0.25, 0.25), (1.0, 1.2)), 0.85
+WAIST = 0.85
+SOME_BOTTOMS = 0.01  # As a share of the frame.
+THIGHS = ((-0.6, 0.6), (1.3, 1.7))
 LOOSE = 0.6  # How far, in shoulder widths, a person's own garment may hang from their torso and arms.
 
 
@@ -45,12 +47,18 @@ def chest_is_covered(body: Labels, removed: np.ndarray, covered: np.ndarray, in_
     return bool(measured or (covered & exposed).sum() > 0.7 * exposed.sum())
 
 
-def skirt(body: Labels, removed: np.ndarray, covered: np.ndarray) -> np.ndarray:
-    """What must stay of a dress or a long coat that is all there is over the hips."""
-    hips = _patch(body, *HIPS)
-    if (hips & removed & ~covered).sum() <= 0.4 * hips.sum():
-        return np.zeros_like(removed)
+def skirt(body: Labels) -> np.ndarray:
+    """What must stay of the old garment, if no trousers show that could be carried on under it."""
+    return below_the_waist(body) & (np.isin(body["parse"], labels.BOTTOMS).mean() < SOME_BOTTOMS)
+
+
+def below_the_waist(body: Labels) -> np.ndarray:
     return _patch(body, (-9, 9), (WAIST, 9)) & ~np.isin(body["parts"], labels.ARM_PARTS)
+
+
+def in_a_long_coat(body: Labels) -> bool:
+    thighs = _patch(body, *THIGHS)
+    return bool((thighs & (body["parse"] == labels.COAT)).sum() > 0.3 * max(thighs.sum(), 0.01 * thighs.size))
 
 
 def bystanders(body: Labels, old: np.ndarray) -> np.ndarray:

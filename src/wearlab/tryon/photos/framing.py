@@ -18,7 +18,7 @@ Annotate = Callable[[np.ndarray, "Frame"], Labels]
 NECK_HEIGHT, SHOULDER_WIDTH, TORSO_LENGTH = 0.32, 0.25, 0.44
 # How far a frame may be from the one that its pose asks for: across, down, and in size. The photo's own frame may
 # differ as VITON-HD's do. One of our choosing must settle, as the warper has seen few people off centre.
-AS_SHOT, SETTLED = (0.13, 0.275, 1.55), (0.04, 0.1, 1.2)
+AS_SHOT, SETTLED = (0.13, 0.275, 1.3), (0.04, 0.1, 1.2)
 
 
 @dataclass(frozen=True)
@@ -29,15 +29,16 @@ class Frame:
     top: int
     height: int
     angle: float = 0  # In degrees against the clock, by which `cut` turns the photo about the frame's centre.
+    aspect: float = 0.75  # Width over height. `cut` squeezes a wider frame to the size asked for.
 
     @property
     def width(self) -> int:
-        return round(self.height * 0.75)
+        return round(self.height * self.aspect)
 
     @classmethod
-    def around(cls, x: float, y: float, height: float, angle: float = 0) -> Frame:
+    def around(cls, x: float, y: float, height: float, angle: float = 0, aspect: float = 0.75) -> Frame:
         height = max(round(height), 8)
-        return cls(round(x - height * 0.375), round(y - height / 2), height, angle)
+        return cls(round(x - height * aspect / 2), round(y - height / 2), height, angle, aspect)
 
     @classmethod
     def whole(cls, photo: np.ndarray) -> Frame:
@@ -56,11 +57,12 @@ class Frame:
     ) -> np.ndarray:
         """The frame at `size`. Past the photo, its edge pixels go on, or zeros with `fill` "constant"."""
         if self.angle:
-            wider = Frame.around(self.left + self.width / 2, self.top + self.height / 2, self.height * 5 / 3)
-            picture = wider.cut(photo, (size[0] * 5 // 3, size[1] * 5 // 3), resample, fill)
-            centre = (np.array(picture.shape[1::-1]) - 1) / 2
-            matrix = cv2.getRotationMatrix2D(centre.tolist(), self.angle, 1)
-            matrix[:, 2] = matrix[:, 2] + (np.array(size[::-1]) - 1) / 2 - centre
+            diagonal = float(np.hypot(1, self.aspect))
+            square = Frame.around(self.left + self.width / 2, self.top + self.height / 2, self.height * diagonal, 0, 1)
+            side = round(size[0] * diagonal)
+            picture, centre = square.cut(photo, (side, side), resample, fill), np.full(2, (side - 1) / 2)
+            matrix = cv2.getRotationMatrix2D((0, 0), self.angle, 1) * [[size[1] / size[0] / self.aspect], [1]]
+            matrix[:, 2] = (np.array(size[::-1]) - 1) / 2 - matrix[:, :2] @ centre
             return cv2.warpAffine(picture, matrix, size[::-1], flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
         rows, columns = self.overlap(photo)
         spans = [

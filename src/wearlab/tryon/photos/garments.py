@@ -8,9 +8,9 @@ from wearlab.io.errors import WearlabError
 from wearlab.tryon import labels
 from wearlab.tryon.photos.framing import Annotate, Frame, Labels, face, person_share
 
-GARMENT_FILL = 0.84
+GARMENT_FILL, SPREAD = 0.84, 1.15
 PORTRAIT = 0.04  # The share of a frame from which a face is no print on a garment.
-TOP, TURNED = 0.3, 0.7  # The least chance at which a garment counts as a top, and as lying sideways or upside down.
+TOP, TURNED = 0.6, 0.7  # The least chance at which a garment counts as a top, and as lying sideways or upside down.
 TILTS = np.arange(-24, 24.1, 1.5)
 
 
@@ -36,15 +36,22 @@ def tilt(mask: np.ndarray) -> float:
 
 def _around(frame: Frame, mask: np.ndarray, angle: float) -> Frame:
     """The frame that a shop would give this garment once it is turned by `angle`, which may be `frame` itself."""
-    height, width = mask.shape
-    turn = cv2.getRotationMatrix2D((0, 0), angle, 1)[:, :2]
-    points = (cv2.findNonZero((mask > 127).astype(np.uint8)).reshape(-1, 2) - (width / 2, height / 2)) @ turn.T
-    low, high = points.min(0), points.max(0)
-    extent, (x, y) = ((high - low) / (width, height)).max(), (low + high) / 2 / (width, height)
-    if not angle and extent > 0.7 and abs(x) < 0.05 and abs(y) < 0.12:
+    box, turn = np.array([frame.width, frame.height]), cv2.getRotationMatrix2D((0, 0), angle, 1)[:, :2]
+    shares = (cv2.findNonZero((mask > 127).astype(np.uint8)).reshape(-1, 2) + 0.5) / mask.shape[::-1]
+    points = ((shares - 0.5) * box) @ turn.T
+    middle, (width, height) = (points.min(0) + points.max(0)) / 2, np.ptp(points, axis=0) + 1
+    # Sleeves spread on a bed make it far wider than a shop's, whose hang down. Squeezed, they slope as those do.
+    aspect = 0.75 * min(width / height, 2) if width > SPREAD * height else 0.75
+    needed = max(width / aspect, height)
+    if (
+        not angle
+        and aspect == frame.aspect
+        and needed > 0.7 * frame.height
+        and (abs(middle) < box * (0.05, 0.12)).all()
+    ):
         return frame
-    centre = frame.to_photo((low + high) / 2 @ turn / (width, height) + 0.5)
-    return Frame.around(centre[0], centre[1], extent * frame.height / GARMENT_FILL, frame.angle + angle)
+    x, y = frame.to_photo(middle @ turn / box + 0.5)
+    return Frame.around(x, y, needed / GARMENT_FILL, frame.angle + angle, aspect)
 
 
 def find_garment(photo: np.ndarray, name: str, annotate: Annotate, given: np.ndarray | None) -> tuple[Frame, Labels]:
@@ -83,7 +90,7 @@ def find_garment(photo: np.ndarray, name: str, annotate: Annotate, given: np.nda
 def require_a_top(found: Labels, name: str) -> None:
     if found["kind"][0] < TOP:
         raise NoTop(
-            f"{name} seems to show {labels.GARMENT_KINDS[found['kind'].argmax()]}, and this model puts on only tops. "
+            f"{name} seems to show {labels.GARMENT_KINDS[1 + found['kind'][1:].argmax()]}, and this model puts on only tops. "
             "If it is a top, lay it flat with its sleeves in view, or give its mask with --garment-mask."
         )
 

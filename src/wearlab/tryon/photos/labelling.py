@@ -48,7 +48,7 @@ class Labeller:
             )
         return frame, {field: found[field] for field in ("parse", "parts", "pose")}
 
-    def garment(self, photo: Photo, given: Given) -> tuple[Frame, np.ndarray]:
+    def garment(self, photo: Photo, given: Given, any_kind: bool = False) -> tuple[Frame, np.ndarray]:
         """Transparency is a mask too. Whoever names a mask's file has also said that the garment is a top."""
         mask = None
         if path := given.get("garment_mask"):
@@ -56,6 +56,6 @@ class Labeller:
         elif photo.alpha is not None and (np.asarray(photo.alpha) < 128).mean() > 0.05:
             mask = np.asarray(photo.alpha)
         frame, found = find_garment(photo.seen, photo.name, self.annotate, mask)
-        if not path:
+        if not (path or any_kind):
             require_a_top(found, photo.name)
         return frame, found["garment_mask"]

@@ -10,6 +10,7 @@ import torch
 from PIL import Image
 from torch import Tensor
 
+from wearlab.io.errors import WearlabError
 from wearlab.io.images import Size, Source
 from wearlab.io.photos import Photo
 from wearlab.nn.device import autocast
@@ -18,16 +19,22 @@ from wearlab.tryon import labels
 from wearlab.tryon.data.agnostic import agnostic_mask
 from wearlab.tryon.inputs import make_batch
 from wearlab.tryon.layers import old_garment
-from wearlab.tryon.photos.coverage import Uncovered, bystanders, chest_is_covered, skirt
+from wearlab.tryon.photos.body import with_arms, with_skirt
+from wearlab.tryon.photos.coverage import Uncovered, bystanders, chest_is_covered, in_a_long_coat, skirt
 from wearlab.tryon.photos.framing import Frame, Labels, person_share
+from wearlab.tryon.photos.hidden import STUDIO, under_layer
 from wearlab.tryon.photos.labelling import Given, Labeller
+from wearlab.tryon.photos.light import light_on
 from wearlab.tryon.photos.remnants import claim_remnants
 from wearlab.tryon.warper import run_warper
 
 File = str | os.PathLike[str] | None
-STUDIO = 232  # The grey of VITON-HD's backdrop.
 CLEAR, OPAQUE = 0.33, 0.48  # The cover at which the new garment starts to show, and at which it hides all below.
 STRIP = 1_000_000  # Pixels composited at a time, which bounds the memory of a large photo.
+
+
+class LongCoat(WearlabError):
+    pass
 
 
 class TryOn:
@@ -59,6 +66,9 @@ class TryOn:
         sample |= {"person": frame.cut(person.seen, self.size), "garment": flat_frame.cut(garment.seen, self.size)}
         if not given.get("parse"):
             sample["parse"] = claim_remnants(sample["person"], sample["parse"])
+        if not given.get("parts"):
+            sample["parts"] = with_arms(sample)
+        sample["parse"] = with_skirt(sample)
         sample["hole"] = agnostic_mask(sample["parse"], sample["parts"], sample["pose"])
         return frame, flat_frame, sample
 
@@ -73,6 +83,11 @@ class TryOn:
     def dress(self, person: Source, garment: Source, given: Given | None = None) -> Photo:
         photo, flat, given = Photo(person), Photo(garment), given or {}
         frame, flat_frame, sample = self.inputs(photo, flat, given)
+        if not given.get("parse") and in_a_long_coat(sample):
+            raise LongCoat(
+                f"The person in {photo.name} seems to wear a long coat, and the legs under it cannot be drawn. "
+                "Use a photo without the coat, or in one that ends at the hips."
+            )
         backdrop, shown = (sample["parse"] == labels.BACKGROUND) & (sample["parts"] == 0), sample["person"].copy()
         if backdrop.any() and np.percentile(shown[backdrop].min(1), 10) < 170:
             shown[backdrop] = STUDIO  # The generator has seen no other background, and would tint the skin by it.
@@ -99,9 +114,10 @@ class TryOn:
                     f"{flat.name} would not cover the chest of the person in {photo.name}, so no picture was made. "
                     "Use a front view of one whole top on a plain background, and a person seen from head to hips."
                 )
-            old = old * ~skirt(body, removed, covered)
+            old = old * ~skirt(body)
         masks = np.dstack([old * ~bystanders(sample, old > 0), cover, kept])
         cloth = _flat_garment(flat, flat_frame, sample["garment_mask"], frame.height)
+        cloth = cv2.transform(cloth, np.diag(light_on(sample)))
         composite(photo, frame, cloth, _array(warped.flow), colours, masks)
         return photo
 
@@ -115,31 +131,19 @@ def _smooth(mask: Tensor, sigma: float) -> np.ndarray:
     return cv2.GaussianBlur(_array(mask), (0, 0), sigma * mask.shape[2] / 256)
 
 
-def under_layer(sample: Labels, painted: np.ndarray, figure: np.ndarray) -> np.ndarray:
-    """What the old garment hid."""
-    reach = np.ones((2 * (len(painted) // 170) + 3,) * 2, np.uint8)
-    # Beside the body, the old garment hid the photo's own background, not the studio's that the generator paints.
-    body = ((figure - 0.35) / 0.3).clip(0, 1)
-    clear = 1 - cv2.dilate(((sample["parse"] > 0) | (sample["parts"] > 0)).astype(np.uint8), reach).astype(np.float32)
-    behind = np.zeros((*clear.shape, 4), np.float32)
-    for sigma, trust in ((2, 1.0), (6, 1e-2), (30, 1e-4)):
-        behind += trust * cv2.GaussianBlur(
-            np.dstack([sample["person"] * clear[..., None], clear]), (0, 0), sigma * len(painted) / 256
-        )
-    behind = (behind[..., :3] + 1e-9 * STUDIO) / (behind[..., 3:] + 1e-9)
-    colours = behind + (painted - behind) * body[..., None]
-    return colours.round().clip(0, 255).astype(np.uint8)
-
-
 def _flat_garment(flat: Photo, frame: Frame, mask: np.ndarray, wanted: int) -> np.ndarray:
     """The framed garment at its own resolution, or at what the person needs, with its colours carried past its edge."""
     height = min(frame.height, round(1.25 * wanted))
     size = (round(height * 0.75), height)
     cloth = frame.cut(flat.colours, (size[1], size[0]))
     # Otherwise the backdrop would show as a rim wherever the mask is a pixel too wide.
-    core = cv2.erode((mask > 250).astype(np.uint8), np.ones((3, 3), np.uint8)).astype(np.float32)
+    small = cv2.resize(cloth, mask.shape[::-1], interpolation=cv2.INTER_AREA)
+    on_white = (
+        mask.min() == 255 or np.median(small[mask < 255]) > 220
+    )  # There masks are surer, and straps are kept whole.
+    core = cv2.erode((mask > 250).astype(np.uint8), np.ones((3 if on_white else 7,) * 2, np.uint8)).astype(np.float32)
     spread = cv2.GaussianBlur(
-        np.dstack([cv2.resize(cloth, mask.shape[::-1], interpolation=cv2.INTER_AREA) * core[..., None], core]),
+        np.dstack([small * core[..., None], core]),
         (0, 0),
         2,
     )
