@@ -22,9 +22,9 @@ def on_body(batch: TryOnBatch) -> Tensor:
     return (batch.dense.amax(1, keepdim=True) > -0.9).float()
 
 
-def old_garment(batch: TryOnBatch) -> Tensor:
-    """B1HW: the worn garment and a rim around it, less the head, hands and lower body."""
-    return dilate(batch.worn_mask, max(batch.hole.shape[-2] // 128, 1)) * batch.hole
+def old_garment(batch: TryOnBatch, rim: int = 128) -> Tensor:
+    """B1HW: the worn garment and a `rim`th of the height around it, less the head, hands and lower body."""
+    return dilate(batch.worn_mask, max(batch.hole.shape[-2] // rim, 1)) * batch.hole
 
 
 def compose(batch: TryOnBatch, warped: Warped, painted: Tensor) -> Tensor:

@@ -102,7 +102,7 @@ def read_out(out: Annotations, size: Sequence[int]) -> dict[str, Tensor]:
     # Street photos have no joints to learn from, so in a coat it doubts an arm's joints that it has placed well.
     on_clothes = chances @ out.parse.softmax(1)[:, labels.TOP : labels.COAT + 1].sum(1).flatten(1)[..., None] > 0.5
     found, arms = (out.found > 0)[..., None], slice(labels.SHOULDERS[0], labels.MID_HIP)
-    found[:, arms] |= on_clothes[:, arms] & found[:, labels.NECK_JOINT, None]
+    found[:, arms] |= on_clothes[:, arms] & found[:, : labels.SHOULDERS[0]].any(1, True)
     pose = places.new_zeros(len(places), labels.JOINTS, 3)
     pose[:, list(labels.UPPER_JOINTS)] = torch.cat([places * found, found.float()], 2)
     return {**maps, "pose": pose, "kind": out.kind.softmax(1), "turn": out.turn.softmax(1)}

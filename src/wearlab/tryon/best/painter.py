@@ -21,8 +21,6 @@ from wearlab.tryon.layers import Layers, old_garment, on_body
 from wearlab.tryon.warper import Warped
 
 TRIM, BODY = 11, 10  # Input channels.
-# Added to its logit in use: a neckline cut a little low looks better than one that shows the lining.
-LINING_DOUBT = 0.7
 WARP_TRUST, OUTLINE_TRUST = 3, 2  # The logits with which the trim starts as the warp says, and the figure as DensePose.
 
 
@@ -61,7 +59,7 @@ class Painter(nn.Module):
         _, outline, hidden, _ = trim.split([3, 1, 1, TRIM - 5], 1)
         return [body, cover + 2 * WARP_TRUST * (outline * (1 - hidden)) - WARP_TRUST, self.liner(relief)]
 
-    def paint(self, batch: TryOnBatch, warped: Warped, hole: Tensor, doubt: float = 0) -> tuple[Layers, Logits]:
+    def paint(self, batch: TryOnBatch, warped: Warped, hole: Tensor) -> tuple[Layers, Logits]:
         """The layers at the photos' size, and the logits behind them."""
         tone, inside, size = skin_tone(batch, hole), on_body(batch), batch.person.shape[-2:]
         groups = (
@@ -76,11 +74,11 @@ class Painter(nn.Module):
         with torch.no_grad():
             # Further from the garment's edge there are no pixels to show.
             near = dilate((warped.outline > 0.5).float(), max(size[0] // 85, 1))
-            cover = trim.sigmoid() * near * warp(warped.flow, -2 * (inner + doubt), "border").sigmoid()
+            cover = trim.sigmoid() * near * warp(warped.flow, -2 * inner, "border").sigmoid()
         return Layers((tone + shade / 2).clamp(-1, 1), logits.figure.sigmoid(), cover), logits
 
     def layers(self, batch: TryOnBatch, warped: Warped) -> Layers:
-        return self.paint(batch, warped, old_garment(batch), LINING_DOUBT)[0]
+        return self.paint(batch, warped, old_garment(batch))[0]
 
 
 def filled(warped: Warped) -> Tensor:

@@ -158,11 +158,13 @@ def find_person(photo: np.ndarray, name: str, annotate: Annotate) -> tuple[Frame
         wanted = Frame(wanted.left, top if abs(top - wanted.top) < 0.15 * wanted.height else wanted.top, wanted.height)
         if frame != whole and _within(frame, wanted, SETTLED):
             break
-        frame = wanted
-        if any(part.stop <= part.start for part in frame.overlap(photo)):
+        if any(part.stop <= part.start for part in wanted.overlap(photo)):
             break
-        found = annotate(photo, frame)
-    if person_share(found) < 0.03 or any(part.stop <= part.start for part in frame.overlap(photo)):
+        closer = annotate(photo, wanted)
+        if person_share(closer) < 0.03 < person_share(found) and face(found).any():  # As in a coat that fills it.
+            break
+        frame, found = wanted, closer
+    if person_share(found) < 0.03:
         hint = (
             "It looks like a flat garment: give the person first."
             if _looks_flat(first)

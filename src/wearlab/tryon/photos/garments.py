@@ -10,7 +10,7 @@ from wearlab.tryon.photos.framing import Annotate, Frame, Labels, face, person_s
 
 GARMENT_FILL, SPREAD = 0.84, 1.15
 PORTRAIT = 0.04  # The share of a frame from which a face is no print on a garment.
-TOP, TURNED = 0.6, 0.7  # The least chance at which a garment counts as a top, and as lying sideways or upside down.
+TOP, TURNED = 0.55, 0.7  # The least chance at which a garment counts as a top, and as lying sideways or upside down.
 TILTS = np.arange(-24, 24.1, 1.5)
 
 
@@ -89,8 +89,9 @@ def find_garment(photo: np.ndarray, name: str, annotate: Annotate, given: np.nda
 
 def require_a_top(found: Labels, name: str) -> None:
     if found["kind"][0] < TOP:
+        other = labels.GARMENT_KINDS[1 + found["kind"][1:].argmax()]
         raise NoTop(
-            f"{name} seems to show {labels.GARMENT_KINDS[1 + found['kind'][1:].argmax()]}, and this model puts on only tops. "
+            f"{name} seems to show {other}, and this model puts on only tops. "
             "If it is a top, lay it flat with its sleeves in view, or give its mask with --garment-mask."
         )
 

@@ -30,6 +30,7 @@ from wearlab.tryon.warper import run_warper
 
 File = str | os.PathLike[str] | None
 CLEAR, OPAQUE = 0.33, 0.48  # The cover at which the new garment starts to show, and at which it hides all below.
+RIM = 256  # The frame's height over the rim that is repainted around the old garment.
 STRIP = 1_000_000  # Pixels composited at a time, which bounds the memory of a large photo.
 
 
@@ -99,7 +100,7 @@ class TryOn:
             layers = self.parts["generator"].layers(batch, warped)
         colours = under_layer(sample, _array(to_uint8(layers.body)), _smooth(layers.figure, 1.3))
         kept = ((sample["hole"] == 0) & (sample["parse"] != labels.BACKGROUND)).astype(np.float32)
-        old, cover = _array(old_garment(batch))[..., 0], _smooth(layers.cover, 0.9)
+        old, cover = _array(old_garment(batch, RIM))[..., 0], _smooth(layers.cover, 0.9)
         # A hem that stops just short of the waistband would leave a line of painted skin.
         bottoms = np.isin(sample["parse"], labels.BOTTOMS).astype(np.float32)
         joined = cv2.morphologyEx(

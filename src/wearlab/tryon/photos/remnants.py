@@ -6,7 +6,7 @@ import numpy as np
 from wearlab.tryon import labels
 
 BINS = 12
-REACH = 1 / 22  # How far from its label, as a share of the height, a piece of the garment is looked for.
+REACH = 1 / 64  # How far from its label, as a share of the height, a piece of the garment is looked for.
 NEIGHBOURS = (
     (labels.BACKGROUND,),
     (*labels.SKIN, *labels.FACE_AND_GLASSES),
