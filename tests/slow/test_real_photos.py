@@ -10,7 +10,7 @@ from PIL import Image
 
 import wearlab
 from wearlab.glasses.data.folders import FaceFolder
-from wearlab.glasses.faces import find_eyes
+from wearlab.glasses.faces import FINE, TILTED, USUAL, find_eyes
 from wearlab.glasses.geometry import CELEBA_EYES
 from wearlab.io.errors import WearlabError
 from wearlab.io.images import list_images, read_mask
@@ -21,15 +21,25 @@ DATA = os.environ.get("WEARLAB_TEST_DATA")
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(not DATA, reason="WEARLAB_TEST_DATA is not set")]
 
 
-@pytest.mark.parametrize("tilt", [0, 25, -25])
-def test_dlib_finds_the_wearers_of_a_group_photo(tilt):
+@pytest.mark.parametrize(("tilt", "searches"), [(0, USUAL), (25, USUAL), (-25, USUAL), (60, TILTED), (-90, TILTED)])
+def test_dlib_finds_the_wearers_of_a_group_photo(tilt, searches):
     folder, group = FaceFolder.open(DATA), Image.new("RGB", (4000, 3000), "grey")
     places = [(200 + 900 * (n % 4), 400 + 1200 * (n // 4)) for n in range(8)]
     for name, place in zip(folder.names("val", wears=True), places):
         group.paste(Image.open(folder.faces[name].path).resize((712, 872)).rotate(tilt, center=(356, 447)), place)
-    found = np.array([eyes.mean(0) for eyes, _ in find_eyes(np.asarray(group))])
+    found = np.array([eyes.mean(0) for eyes, _ in find_eyes(np.asarray(group), searches)])
     true = np.array(places) + 4 * np.mean(CELEBA_EYES, 0)
     assert (np.linalg.norm(true[:, None] - found, axis=2).min(1) < 40).sum() >= 6
+
+
+def test_faces_of_80_pixels_are_found_in_12_megapixels():
+    folder, group = FaceFolder.open(DATA), Image.new("RGB", (4000, 3000), "grey")
+    places = [(100 + 380 * (n % 10), 200 + 700 * (n // 10)) for n in range(40)]
+    for name, place in zip(folder.names("val", wears=True), places):
+        group.paste(Image.open(folder.faces[name].path).resize((160, 196)), place)  # CelebA's faces are 89 wide.
+    found = np.array([eyes.mean(0) for eyes, _ in find_eyes(np.asarray(group), FINE)])
+    true = np.array(places) + 0.9 * np.mean(CELEBA_EYES, 0)
+    assert (np.linalg.norm(true[:, None] - found, axis=2).min(1) < 10).sum() >= 34
 
 
 @pytest.fixture(scope="module")
