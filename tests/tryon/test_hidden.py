@@ -30,7 +30,7 @@ def test_a_jacket_hid_arms_trousers_and_background():
     sample["parts"] = with_arms(sample)
     under = under_layer(sample, np.full((256, 192, 3), SKIN, np.uint8), np.float32(sample["parts"] > 0))
     for place, colour in {(120, 48): SKIN, (140, 146): SKIN, (182, 96): DENIM, (75, 34): WALL}.items():
-        assert under[place] == pytest.approx(colour, abs=12)
+        assert under[place].tolist() == pytest.approx(colour, abs=12)
     assert under[120, 48, 0] > under[120, 43, 0] + 5  # An arm is round.
 
 

@@ -20,5 +20,6 @@ def interface(
         shapes = {"garment": (3, *network.size), "person": (PERSON_CHANNELS, *network.size)}
         return shapes, lambda out: {"flow": out.flows[-1]} | ({"occlusion": out.occlusion[-1]} if out.occlusion else {})
     if part == "annotator":
-        return {"photo": (3, *network.size)}, vars
+        untaught = () if network.classes else ("kind", "turn")
+        return {"photo": (3, *network.size)}, lambda out: {k: v for k, v in vars(out).items() if k not in untaught}
     return {"inputs": (network.inputs, *network.size)}, lambda out: {"painted": out}

@@ -1,4 +1,4 @@
-"""The annotator's edges are a few pixels off, which would leave old garment and studio backdrop in the picture."""
+"""The annotator's edges are a few pixels off, which would leave some of the old garment in the picture."""
 
 import cv2
 import numpy as np
@@ -35,15 +35,3 @@ def claim_remnants(photo: np.ndarray, parse: np.ndarray) -> np.ndarray:
     # The last pixel before the waistband is a mix of both, and the new garment will reach over it.
     claimed |= (cv2.dilate(claimed, np.ones((3, 3), np.uint8)) > 0) & np.isin(parse, labels.BOTTOMS)
     return np.where(claimed > worn, labels.TOP, parse).astype(np.uint8)
-
-
-def drop_backdrop(photo: np.ndarray, mask: np.ndarray) -> np.ndarray:
-    """Take from a flat garment's mask the plain backdrop that reaches into it, as between a sleeve and the body."""
-    if mask.all() or not mask.any():
-        return mask
-    backdrop = np.median(photo[::4, ::4][mask[::4, ::4] == 0], 0)
-    alike = cv2.inRange(photo, backdrop - 14, backdrop + 14) > 0
-    if alike[cv2.erode(mask, np.ones((15, 15), np.uint8)) > 0].sum() > 0.02 * np.count_nonzero(mask):
-        return mask  # The garment has that colour too.
-    pieces = cv2.connectedComponents((alike | (mask == 0)).astype(np.uint8))[1]
-    return mask * ~np.isin(pieces, np.unique(pieces[mask == 0]))
