@@ -24,8 +24,9 @@ from wearlab.tryon.data.module import TryOnData, mirrored
 from wearlab.tryon.data.street import Seen, StreetFolder
 from wearlab.tryon.data.viton import NEAREST
 
-# Shares of the training pictures. Where street or home photos are absent, the rest grow alike.
+# Shares of the training pictures. Where street or home photos are absent, others stand in.
 MIX = {"studio": 0.33, "street": 0.33, "shop": 0.11, "home": 0.21, "nobody": 0.02}
+STAND_INS = {"street": "studio", "home": "shop"}
 
 
 @dataclass
@@ -131,21 +132,19 @@ class AnnotationData(TryOnData):
                     return resize(scenes.emptied(other["photo"][rows], subject[rows]), size)
             return scenes.drawn_backdrop(size, sample["garment"], rng)
 
-        shares = np.array(
-            [share * (name not in ("street", "home") or name in self.everyday) for name, share in MIX.items()]
-        )
+        form = str(rng.choice(list(MIX), p=np.divide(list(MIX.values()), sum(MIX.values()))))
         white = np.full_like(sample["garment"], 255)
-        match rng.choice(list(MIX), p=shares / shares.sum()):
+        match form if form in self.everyday else STAND_INS.get(form, form):
             case "studio":
                 return scenes.studio_person(sample, behind("street"), rng)
             case "street":
                 return scenes.street_person(**one("street"), size=size, rng=rng)
             case "shop":
-                floor = None if (form := rng.random()) < 0.35 else white if form < 0.42 else behind("home")
+                floor = None if (draw := rng.random()) < 0.35 else white if draw < 0.42 else behind("home")
                 return scenes.flat_garment(sample["garment"], sample["garment_mask"], 0, floor, rng)
             case "home":  # On white too, or only tops would ever be seen there.
                 garment = one("home")
-                floor = None if (form := rng.random()) < 0.65 else white if form < 0.85 else behind("home")
+                floor = None if (draw := rng.random()) < 0.65 else white if draw < 0.85 else behind("home")
                 return scenes.flat_garment(garment["photo"], garment["mask"], int(garment["kind"][0]), floor, rng)
         return scenes.Scene(behind(str(rng.choice(["street", "home"]))), pose=scenes.NOBODY)
 
