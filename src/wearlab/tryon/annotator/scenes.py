@@ -74,7 +74,7 @@ def drawn_backdrop(size: tuple[int, ...], texture: np.ndarray, rng: np.random.Ge
 def emptied(photo: np.ndarray, subject: np.ndarray) -> np.ndarray:
     """A street or a floor alone: shifted copies of it fill in for what stood or lay there."""
     height, width = subject.shape
-    hole = cv2.dilate(subject.astype(np.uint8), np.ones((height // 30 | 1,) * 2, np.uint8))
+    hole: np.ndarray = cv2.dilate(subject.astype(np.uint8), np.ones((height // 30 | 1,) * 2, np.uint8))
     for down, across in ((0, 1 / 2), (0, 1 / 4), (1 / 2, 0), (0, 1 / 8), (1 / 4, 0), (1 / 8, 0), (1 / 16, 1 / 16)):
         shift = (int(down * height), int(across * width))
         photo = cv2.copyTo(np.roll(photo, shift, (0, 1)), hole, photo.copy())
