@@ -187,8 +187,8 @@ def test_each_network_is_at_the_papers_size_with_no_arguments(experiment):
     for name, spec in Planner().composer.compose(experiment, ("scale=paper",))["model"]["networks"].items():
         if experiment != "tryon/best" or name != "warper":
             spec = {
-                key: value for key, value in spec.items() if key != "rejector"
-            }  # A discriminator, kept for a score.
+                key: value for key, value in spec.items() if key not in ("rejector", "classes")
+            }  # A discriminator that is kept for a score, and a head that older model files lack.
             with torch.device("meta"):
                 own = G1() if spec.get("conditions") else build({"kind": spec["kind"]})
                 shapes = [[p.shape for p in network.parameters()] for network in (own, build(spec))]

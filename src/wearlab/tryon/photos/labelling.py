@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from PIL import Image
 
 from wearlab.io.images import Size, read_mask, resize
 from wearlab.io.photos import Photo
@@ -15,6 +16,7 @@ from wearlab.tryon.data.viton import NEAREST, read_parse, read_parts, read_pose
 from wearlab.tryon.photos.framing import Frame, Labels, find_person
 from wearlab.tryon.photos.garments import find_garment, require_a_top
 
+BLANK = 4  # Levels of 255.
 Given = Mapping[str, Path | None]  # Files for the whole photo, as in VITON-HD: parse, parts, pose, garment_mask.
 
 
@@ -24,10 +26,14 @@ class Labeller:
 
     @torch.inference_mode()
     def annotate(self, photo: np.ndarray, frame: Frame) -> Labels:
-        pixels = torch.from_numpy(frame.cut(photo, self.annotator.size)[None]).to(self.device)
+        cut = frame.cut(photo, self.annotator.size)
+        pixels = torch.from_numpy(cut[None]).to(self.device)
         with autocast(self.device):
             out = self.annotator(to_float(pixels))
-        return {field: value[0].cpu().numpy() for field, value in read_out(out, self.size).items()}
+        found = {field: value[0].cpu().numpy() for field, value in read_out(out, self.size).items()}
+        if np.ptp(cut, axis=(0, 1)).max() < BLANK:  # It has seen few such pictures, and may take one for cloth.
+            found["garment_mask"][:] = 0
+        return found
 
     def person(self, photo: Photo, given: Given) -> tuple[Frame, Labels]:
         whole = (photo.seen.shape[0], photo.seen.shape[1])
@@ -53,6 +59,9 @@ class Labeller:
         mask = None
         if path := given.get("garment_mask"):
             mask = resize(read_mask(path), (photo.seen.shape[0], photo.seen.shape[1]), NEAREST)
+            if self.annotator is None:  # `wearlab inspect` loads none when every label is given.
+                frame = Frame.whole(photo.seen)
+                return frame, frame.cut(mask, self.size, Image.Resampling.BOX, "constant")
         elif photo.alpha is not None and (np.asarray(photo.alpha) < 128).mean() > 0.05:
             mask = np.asarray(photo.alpha)
         frame, found = find_garment(photo.seen, photo.name, self.annotate, mask)
