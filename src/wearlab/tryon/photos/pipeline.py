@@ -22,7 +22,7 @@ from wearlab.tryon.layers import old_garment
 from wearlab.tryon.photos.body import with_arms, with_skirt
 from wearlab.tryon.photos.coverage import Uncovered, bystanders, chest_is_covered, in_a_long_coat, skirt
 from wearlab.tryon.photos.framing import Frame, Labels, person_share
-from wearlab.tryon.photos.hidden import STUDIO, under_layer
+from wearlab.tryon.photos.hidden import STUDIO, blurred, under_layer
 from wearlab.tryon.photos.labelling import Given, Labeller
 from wearlab.tryon.photos.light import light_on
 from wearlab.tryon.photos.remnants import claim_remnants
@@ -128,8 +128,8 @@ def _array(images: Tensor) -> np.ndarray:
 
 
 def _smooth(mask: Tensor, sigma: float) -> np.ndarray:
-    """Without the steps of the networks' grid, which would show when enlarged. `sigma` is in 256ths of the height."""
-    return cv2.GaussianBlur(_array(mask), (0, 0), sigma * mask.shape[2] / 256)
+    """Without the steps of the networks' grid, which would show when enlarged."""
+    return blurred(_array(mask), sigma)
 
 
 def _flat_garment(flat: Photo, frame: Frame, mask: np.ndarray, wanted: int) -> np.ndarray:
